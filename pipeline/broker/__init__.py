@@ -1,0 +1,1 @@
+"""Kafka as an administrator and as a user sees it: topics, publishing, tailing, and the local broker."""

@@ -1,0 +1,41 @@
+"""The `moodvane` command. A command's module is imported when it is used, and imports heavy libraries when it runs."""
+
+import importlib
+import sys
+
+import click
+
+from pipeline.cli.terminal import printable
+from pipeline.errors import MoodvaneError
+
+COMMANDS = ("demo", "kafka", "run", "publish", "tail", "score", "train")
+
+
+class Commands(click.Group):
+    """Each command is `command` in the module of its name."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return importlib.import_module(f"pipeline.cli.{cmd_name}").command if cmd_name in COMMANDS else None
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="moodvane", prog_name="moodvane")
+def moodvane() -> None:
+    """Sentiment for comment streams on Apache Kafka, corrected by what each thread has been saying.
+
+    \b
+    Example:
+      moodvane demo
+    """
+
+
+def main() -> None:
+    try:
+        moodvane(prog_name="moodvane")
+    except MoodvaneError as error:
+        sys.exit(f"moodvane: {printable(str(error))}")
+    except OSError as error:
+        sys.exit(f"moodvane: {printable(f'{error.filename}: {error.strerror}' if error.filename else str(error))}")

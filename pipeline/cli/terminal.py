@@ -1,0 +1,16 @@
+"""Text on its way to a terminal or a log."""
+
+import sys
+
+_CONTROLS = [*range(0x20), *range(0x7F, 0xA0), 0x2028, 0x2029, *range(0x202A, 0x202F), *range(0x2066, 0x206A)]
+_ESCAPES = {point: ascii(chr(point))[1:-1] for point in _CONTROLS}
+
+
+def printable(text: str) -> str:
+    """One line in which escape codes, line breaks and direction overrides are spelled out, not obeyed."""
+    return text.translate(_ESCAPES)
+
+
+def say(message: str) -> None:
+    """Tell the user something on standard error, which leaves standard output to results."""
+    print(printable(message), file=sys.stderr, flush=True)
