@@ -1,7 +1,9 @@
 """The decorators for compiled code, and the cache that spares every run but the first the compiler."""
 
+import functools
 import hashlib
 import os
+import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -13,25 +15,28 @@ import platformdirs
 F = TypeVar("F", bound=Callable[..., Any])
 
 
-def _cache_folder() -> str:
-    """A folder named after the compiled sources: numba alone does not notice a change in a helper from another file."""
-    sources = (path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
-    digest = hashlib.sha256(b"".join(source for source in sources if b"\n@helper" in source))
-    root = numba.config.CACHE_DIR or platformdirs.user_cache_path("moodvane") / "kernels"
-    folder = Path(root) / digest.hexdigest()[:16]
+@functools.cache
+def _cache_root() -> Path:
+    root = Path(numba.config.CACHE_DIR or platformdirs.user_cache_path("moodvane") / "kernels")
     try:
-        folder.mkdir(parents=True, exist_ok=True)
+        root.mkdir(parents=True, exist_ok=True)
     except OSError:
-        return tempfile.mkdtemp(prefix="moodvane-")
-    return str(folder) if os.access(folder, os.W_OK) else tempfile.mkdtemp(prefix="moodvane-")
+        return Path(tempfile.mkdtemp(prefix="moodvane-"))
+    return root if os.access(root, os.W_OK) else Path(tempfile.mkdtemp(prefix="moodvane-"))
 
 
-_CACHE = _cache_folder()
+@functools.cache
+def _digest(module: str) -> str:
+    """A hash of a module and of those whose compiled functions it imports: numba alone misses a change in the latter."""
+    names = vars(sys.modules[module])
+    imported = {value.py_func.__module__ for value in names.values() if isinstance(value, numba.core.dispatcher.Dispatcher)}
+    others = "".join(_digest(name) for name in sorted(imported - {module}))
+    return hashlib.sha256(Path(names["__file__"]).read_bytes() + others.encode()).hexdigest()[:16]
 
 
 def kernel(function: F) -> F:
     """Compile a function that Python calls. It releases the GIL and does not check its indices."""
-    theirs, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _CACHE
+    theirs, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(_cache_root() / _digest(function.__module__))
     try:
         return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
     finally:
@@ -39,5 +44,5 @@ def kernel(function: F) -> F:
 
 
 def helper(function: F) -> F:
-    """Compile a function that kernels call. It may not allocate, so it pays for no reference counting."""
+    """Compile a function that kernels call, imported by its name. It may not allocate, so it counts no references."""
     return cast(F, numba.njit(error_model="numpy", forceinline=True, _nrt=False)(function))
