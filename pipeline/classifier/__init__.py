@@ -1,0 +1,1 @@
+"""Text to scores: features, the model file and training."""
