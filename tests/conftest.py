@@ -1,0 +1,30 @@
+"""Fixtures for every test: one real broker, topic names of a test's own, and no settings from the environment."""
+
+import os
+import uuid
+
+import pytest
+
+from pipeline.broker.local import LocalKafka
+
+KEPT_VARIABLES = {"MOODVANE_MAVEN_URL", "MOODVANE_CORPORA"}
+
+
+@pytest.fixture(scope="session")
+def kafka(tmp_path_factory):
+    """A running broker that all tests share. A test that stops or kills a broker starts its own."""
+    with LocalKafka(tmp_path_factory.mktemp("kafka")) as broker:
+        yield broker
+
+
+@pytest.fixture
+def prefix():
+    """A topic prefix that no other test has."""
+    return f"test-{uuid.uuid4().hex[:12]}"
+
+
+@pytest.fixture(autouse=True)
+def clean_environment(monkeypatch):
+    for name in list(os.environ):
+        if name.startswith("MOODVANE_") and name not in KEPT_VARIABLES:
+            monkeypatch.delenv(name)
