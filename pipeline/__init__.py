@@ -1,1 +1,19 @@
 """Moodvane: sentiment for comment streams, corrected by what each thread or topic has been saying."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from pipeline.analyzer import Analyzer
+    from pipeline.errors import InputError, MoodvaneError
+    from pipeline.messages import Result
+
+__all__ = ["Analyzer", "InputError", "MoodvaneError", "Result"]
+_HOMES = {"Analyzer": "analyzer", "InputError": "errors", "MoodvaneError": "errors", "Result": "messages"}
+
+
+def __getattr__(name: str) -> Any:
+    """Import on first use, so that the command line starts without numba."""
+    if name not in _HOMES:
+        raise AttributeError(f"module 'pipeline' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"pipeline.{_HOMES[name]}"), name)

@@ -1,0 +1,1 @@
+"""Scores + table rows -> corrected scores. Nothing here knows of Kafka, files or the terminal."""

@@ -1,0 +1,126 @@
+"""The second stage for one partition: read a comment's window, correct its score, then count it.
+
+A thread is one row. A keyword has a row for each hour of the comments' own time, and a comment reads those up to its own.
+"""
+
+import numpy as np
+
+from pipeline.bytework import mix
+from pipeline.compiled import helper, kernel
+from pipeline.context.events import (
+    KEYWORD,
+    NEGATIVE,
+    NO_CONTEXT,
+    ONE,
+    THREAD,
+    UNKNOWN,
+    Record,
+    Records,
+    polarity,
+    units,
+)
+from pipeline.context.paper import paper_rule
+from pipeline.context.table import COUNT, MAX_ROWS, Index, Table, add_row, slot_of, touch
+from pipeline.settings import Settings
+from pipeline.spans import Ints
+
+RULES = ("none", "paper")
+_PAPER = RULES.index("paper")
+_OPTIONS = np.dtype([("rule", "i8"), ("hours", "i8"), ("trend", "i8"), ("z", "f8"), ("w1", "f8"), ("w2", "f8")])
+_HOUR_MS = 3_600_000
+_KEYWORD_GRACE = 6 * 86_400  # seconds that an hour's row outlives its window, so that an outage does not erase it
+_SWEEP = 60  # seconds between searches for expired rows, at most
+
+
+class Contexts:
+    """Results depend only on the order of the events, never on how they are cut into batches."""
+
+    def __init__(self, settings: Settings, max_rows: int = MAX_ROWS) -> None:
+        self.table = Table(max_rows)
+        options = (RULES.index(settings.rule), settings.keyword_hours, settings.trend, settings.z, settings.w1, settings.w2)
+        self._options = np.array([options], _OPTIONS)
+        self._thread_life = settings.thread_days * 86_400
+        self._keyword_life = settings.keyword_hours * 3600 + _KEYWORD_GRACE
+        self._next_sweep = 0.0
+
+    def correct(self, events: Records, entries: Ints, verdicts: Records, now: float) -> None:
+        """Take `events[entries]` in turn, and fill in their `verdicts`."""
+        self.expire(now)
+        table, done = self.table, 0
+        while True:
+            state = table.rows, table.index, table.changed, table.counters
+            done = _correct(events, entries, done, verdicts, *state, self._options, int(now))
+            if done == len(entries):
+                return
+            table.make_room()
+
+    def expire(self, now: float) -> None:
+        """Remove the rows that nobody has touched for their lifetime. It is cheap to call often."""
+        if now >= self._next_sweep:
+            self._next_sweep = now + min(_SWEEP, self._thread_life / 10)
+            rows = self.table.live
+            self.table.remove(now - rows["touched"] > np.where(rows["kind"] == THREAD, self._thread_life, self._keyword_life))
+
+
+@helper
+def _low_key(event: Record, hours_back: int) -> np.uint64:
+    hour = np.uint64(event.time_ms // _HOUR_MS - hours_back)
+    return np.uint64(event.low ^ mix(hour) if event.kind == KEYWORD else event.low)
+
+
+@helper
+def _read_window(event: Record, rows: Records, index: Index, own: int, options: Record) -> tuple[int, int, int]:
+    """The comments in an event's window, the negative ones, and the negative ones among the last `trend`."""
+    size, negatives, recent = 0, 0, 0
+    for back in range(options.hours if event.kind == KEYWORD else 1):
+        number = index[slot_of(rows, index, event.high, _low_key(event, back))] if back else own
+        if number >= 0:
+            row = rows[number]
+            for bit in range(min(row.size, options.trend - size)):
+                recent += int(np.int64(row.recent >> np.uint64(bit) & np.uint64(1)))
+            size, negatives = size + row.size, negatives + row.negatives
+    return size, negatives, recent
+
+
+@kernel
+def _correct(
+    events: Records,
+    entries: Ints,
+    first: int,
+    verdicts: Records,
+    rows: Records,
+    index: Index,
+    changed: Index,
+    counters: Ints,
+    all_options: Records,
+    now: int,
+) -> int:
+    """Returns the first entry for whose row there was no room."""
+    options = all_options[0]
+    for i in range(first, len(entries)):
+        event, verdict = events[entries[i]], verdicts[entries[i]]
+        verdict.negative, verdict.label, verdict.size, verdict.share = event.negative, event.label, 0, 0
+        if event.kind == NO_CONTEXT:
+            continue
+        polar, low = event.label <= NEGATIVE, _low_key(event, 0)
+        slot = slot_of(rows, index, event.high, low)
+        if index[slot] < 0 and polar:
+            if counters[COUNT] == len(rows):
+                return i
+            add_row(rows, index, counters, slot, event.high, low).kind = event.kind
+        if event.whole:
+            size, negatives, recent = _read_window(event, rows, index, index[slot], options)
+            verdict.size, verdict.share = size, units(negatives / max(size, 1))
+            if options.rule == _PAPER and event.label != UNKNOWN:
+                raw = event.negative / ONE
+                corrected = paper_rule(raw, size, negatives, recent, options.trend, options.z, options.w1, options.w2)
+                verdict.negative = units(corrected)
+            if polar:
+                verdict.label = polarity(verdict.negative)
+        if index[slot] >= 0:
+            touch(rows, changed, counters, index[slot], now)
+        if polar:
+            row = rows[index[slot]]
+            row.size, row.negatives = row.size + 1, row.negatives + event.label
+            row.recent = row.recent << np.uint64(1) | np.uint64(event.label)
+    return len(entries)

@@ -1,0 +1,1 @@
+"""JSON records -> comments in columns, with a reason for each record that is not one."""

@@ -1,0 +1,44 @@
+"""The public messages. `schemas/` is generated from these types."""
+
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct
+
+MAX_COMMENT_BYTES = 512 * 1024
+MAX_NAME_BYTES = 1024  # of an id or a thread
+
+Label = Literal["positive", "negative", "neutral", "unknown"]
+Confidence = Annotated[float, Meta(ge=0, le=1)]
+
+
+class Comment(Struct):
+    """What producers write. Other fields are carried through to the result untouched."""
+
+    text: Annotated[str | None, Meta(description="What was said. Null or blank gives `unknown`.")]
+    id: Annotated[str | float | None, Meta(description="Passed on as a string, and not de-duplicated.")] = None
+    thread: Annotated[str | float | None, Meta(description="The discussion, product or film.")] = None
+    timestamp: Annotated[
+        str | float | None, Meta(description="RFC 3339, or epoch seconds, milliseconds or microseconds.")
+    ] = None
+
+
+class Result(Struct, gc=False):
+    """A comment's verdict from its text alone (`raw_`), and corrected by its context."""
+
+    v: Annotated[Literal[1], Meta(description="The version of this format.")]
+    id: str
+    time_ms: Annotated[int | None, Meta(description="The comment's own time, in epoch milliseconds.")]
+    label: Label
+    negative: Annotated[Confidence, Meta(description="`raw_negative`, corrected by the context.")]
+    raw_label: Label
+    raw_negative: Annotated[Confidence, Meta(description="Confidence that the text is negative rather than positive.")]
+    neutral: Annotated[Confidence, Meta(description="Confidence that the text states no opinion.")]
+    context: Annotated[str | None, Meta(description="`thread:NAME` or `keyword:NAME`: what corrected the comment.")]
+    context_size: Annotated[int, Meta(ge=0, description="Earlier positive and negative comments in the context.")]
+    context_share: Annotated[Confidence | None, Meta(description="The negative share of those; null without any.")]
+    keywords: Annotated[list[str], Meta(description="The keywords mentioned, in the order in which they were set.")]
+    model: str
+    comment: Annotated[dict[str, Any], Meta(description="The comment as it came, or the part that `--carry` names.")]
+
+
+PUBLIC: dict[str, type[Struct]] = {"comment": Comment, "result": Result}

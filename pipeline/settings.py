@@ -1,0 +1,77 @@
+"""Every setting, declared once. Each is a flag, a `MOODVANE_*` variable, a line of `moodvane.toml` and an argument."""
+
+import re
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta, Struct
+
+from pipeline.errors import SettingsError
+
+_TOPIC = r"^[A-Za-z0-9._-]{1,200}\Z"
+
+
+def _about(group: str, description: str, metavar: str | None = None, **limits: Any) -> Meta:
+    return Meta(description=description, extra={"group": group, "metavar": metavar}, **limits)
+
+
+class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """A command takes the groups of settings that it uses. No secret is ever held here."""
+
+    brokers: Annotated[str, _about("cluster", "Kafka's addresses.", "HOST:PORT,...")] = "127.0.0.1:9092"
+    prefix: Annotated[
+        str, _about("cluster", "What topics, groups and transactional ids start with.", "NAME", pattern=_TOPIC)
+    ] = "moodvane"
+    input_topic: Annotated[
+        Annotated[str, Meta(pattern=_TOPIC)] | None,
+        _about("cluster", "Read this existing topic in place of PREFIX.comments.", "TOPIC"),
+    ] = None
+    partitions: Annotated[int, _about("layout", "Partitions of new topics and of the table.", ge=1, le=1024)] = 4
+
+    field: Annotated[
+        tuple[str, ...],
+        _about("fields", "Where a field is: text=body.message, text=a|b (the first there), text=a+b.", "NAME=PATH"),
+    ] = ()
+    where: Annotated[tuple[str, ...], _about("fields", "Keep only what matches: lang=en|de, author!=bot.", "TEST")] = ()
+    carry: Annotated[str, _about("scoring", "The fields that a result carries: all, none, or a,b.", "FIELDS")] = "all"
+
+    model: Annotated[str | None, _about("scoring", "A model file, in place of the bundled model.", "FILE")] = None
+    rule: Annotated[Literal["paper", "none"], _about("scoring", "How context corrects a score.")] = "paper"
+    context: Annotated[
+        Literal["thread", "keyword"], _about("scoring", "What corrects a comment that has both.")
+    ] = "thread"
+    keyword: Annotated[
+        tuple[str, ...], _about("scoring", "A topic to follow, with its synonyms: battery=akku,batterie.", "NAME=WORDS")
+    ] = ()
+    z: Annotated[float, _about("scoring", "The paper's rule: the higher, the fewer scores it moves.", ge=0, le=1e9)] = 500
+    w1: Annotated[float, _about("scoring", "The paper's rule: weight of the prevailing mood.", ge=0, le=100)] = 0.5
+    w2: Annotated[float, _about("scoring", "The paper's rule: weight of the trend.", ge=0, le=100)] = 0.5
+    trend: Annotated[int, _about("scoring", "The paper's rule: comments that make the trend.", ge=1, le=64)] = 5
+    keyword_hours: Annotated[int, _about("scoring", "The length of a keyword's window.", ge=1, le=168)] = 24
+    thread_days: Annotated[
+        float, _about("scoring", "How long a thread that is left alone is remembered.", gt=0, le=36500)
+    ] = 90
+
+    start: Annotated[
+        str, _about("worker", "Where the first run on a topic begins.", "earliest|latest|TIME")
+    ] = "earliest"
+    workers: Annotated[int, _about("worker", "Worker processes on this machine.", ge=1, le=256)] = 1
+    host: Annotated[str, _about("worker", "The address that serves metrics and health.", "ADDRESS")] = "127.0.0.1"
+    metrics_port: Annotated[int, _about("worker", "Worker i, from 0, answers on this port + i.", ge=1, le=65000)] = 9464
+
+    def topic(self, name: str) -> str:
+        """The full name of one of the pipeline's topics."""
+        return self.input_topic if name == "comments" and self.input_topic else f"{self.prefix}.{name}"
+
+
+def settings_from(values: Mapping[str, Any]) -> Settings:
+    """Check and convert values, which may all be strings. Raises SettingsError, naming the setting."""
+    try:
+        return msgspec.convert(dict(values), Settings, strict=False)
+    except msgspec.ValidationError as error:
+        problem, name = re.findall(r"(.*?)(?: - at `\$\.(\w+).*)?$", str(error))[0]
+        if not name:
+            raise SettingsError(problem.replace("Object contains unknown field", "there is no setting")) from None
+        problem = re.sub(r"Expected `str` matching regex.*", "use only letters, digits, . _ and -", problem)
+        raise SettingsError(f"--{name.replace('_', '-')} cannot be {values[name]!r}: {problem}") from None

@@ -1,0 +1,71 @@
+"""The job's two stages, as batch functions. The agents, the file commands and the Python API all call these."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from pipeline.classifier.model import Model
+from pipeline.context.contexts import Contexts
+from pipeline.context.events import VERDICT, Records, Scored
+from pipeline.context.keywords import Keywords
+from pipeline.context.routing import Routed, by_partition, route
+from pipeline.intake.comments import Batch, Dropped, Intake
+from pipeline.messages import MAX_COMMENT_BYTES
+from pipeline.settings import Settings
+from pipeline.spans import Ints, frozen
+
+
+class Scorer:
+    """The first stage, which has no state: records -> raw scores, addressed to their contexts."""
+
+    def __init__(self, settings: Settings, limit: int = MAX_COMMENT_BYTES) -> None:
+        self.intake = Intake(settings, limit)
+        self.keywords = Keywords(settings.keyword)
+        self.model = Model.load(Path(settings.model) if settings.model else None)
+        self._keyword_first = settings.context == "keyword"
+        self._partitions = settings.partitions
+
+    def score(self, batch: Batch) -> tuple[Routed, Dropped]:
+        comments, dropped = self.intake.read(batch)
+        events, texts, data, partitions, owners = route(
+            comments.texts,
+            comments.ids,
+            comments.threads,
+            comments.carried,
+            comments.times,
+            batch.times[comments.rows] if dropped else batch.times,
+            *self.model.score(comments.texts),
+            self.keywords.find(comments.strings),
+            self.keywords.plain,
+            self.keywords.quoted,
+            self._keyword_first,
+            self._partitions,
+        )
+        scored = Scored(events, texts, frozen(data), self.model.name)
+        return Routed(scored, partitions, comments.rows[owners] if dropped else owners), dropped
+
+
+def shares(partitions: Ints, partition_count: int) -> Iterator[tuple[int, Ints]]:
+    """Each partition that has entries, with their numbers in order."""
+    order, bounds = by_partition(partitions, partition_count)
+    start = 0
+    for partition, end in enumerate(bounds.tolist()[1:]):
+        if start < end:
+            yield partition, order[start:end]
+        start = end
+
+
+class Corrector:
+    """The second stage without a broker: every partition of the table in one process."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._partitions = [Contexts(settings) for _ in range(settings.partitions)]
+
+    def correct(self, events: Records, partitions: Ints, now: float) -> Records:
+        verdicts = np.empty(len(events), VERDICT)
+        for partition, entries in shares(partitions, len(self._partitions)):
+            contexts = self._partitions[partition]
+            contexts.correct(events, entries, verdicts, now)
+            contexts.table.forget_changes()
+        return verdicts
