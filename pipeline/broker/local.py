@@ -290,7 +290,7 @@ class LocalKafka:
             written = ""
         causes = re.findall(r"(?:Exception|Error|error): (.+)", written)
         cause = f": {causes[-1][:300]}" if causes else ""
-        return BrokerUnavailable(f"the local Kafka {what}{cause} (its log is {self.log})")
+        return BrokerUnavailable(f"the local Kafka {what}{cause} (see {self.log})")
 
 
 def _java() -> str:
@@ -336,7 +336,7 @@ def _serves(port: int, cluster_id: str, node_id: int) -> bool:
                 return reply.read(max(0, *struct.unpack(">h", reply.read(2))))
 
             _size, _correlation, _throttle, count = struct.unpack(">iiii", reply.read(16))
-            nodes = []
+            nodes: list[int] = []
             for _ in range(min(count, 100)):
                 nodes += struct.unpack(">i", reply.read(4))
                 _host, _port, _rack = string(), reply.read(4), string()
