@@ -33,6 +33,11 @@ class Spans(NamedTuple):
         data = np.frombuffer(_pack(items), np.uint8)
         return cls(data, *_find_items(data, len(items)))
 
+    @classmethod
+    def nulls(cls, count: int) -> Self:
+        bounds = np.full(count, -1)
+        return cls(frozen(b""), bounds, bounds)
+
     @property
     def size(self) -> int:
         return len(self.starts)
