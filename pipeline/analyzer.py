@@ -50,4 +50,4 @@ class Analyzer:
                 raise InputError(f"the comment at index {row}: {reject.message}")
         self._seen += values.size
         verdicts = self._corrector.correct(routed.scored.events, routed.partitions, time.time())
-        return _decode_results(render(routed.scored, verdicts).values.data)
+        return _decode_results(render(routed.scored, verdicts).values.data.data)

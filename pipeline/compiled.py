@@ -29,7 +29,9 @@ def _cache_root() -> Path:
 def _digest(module: str) -> str:
     """A hash of a module and of those whose compiled functions it imports: numba alone misses a change in the latter."""
     names = vars(sys.modules[module])
-    imported = {value.py_func.__module__ for value in names.values() if isinstance(value, numba.core.dispatcher.Dispatcher)}
+    imported = {
+        value.py_func.__module__ for value in names.values() if isinstance(value, numba.core.dispatcher.Dispatcher)
+    }
     others = "".join(_digest(name) for name in sorted(imported - {module}))
     return hashlib.sha256(Path(names["__file__"]).read_bytes() + others.encode()).hexdigest()[:16]
 

@@ -90,7 +90,7 @@ def _render(events: Records, texts: Records, data: Bytes, verdicts: Records, mod
         at = _put_score(out, at, verdict.share) if verdict.size else put(out, at, _NULL)
         at = copy(out, put(out, at, _KEYWORDS), data, keywords_start, keywords_start + text.keywords)
         at = put(out, put(out, put(out, at, _MODEL), model), _COMMENT)
-        at = put(out, _put_on_one_line(out, at, data, keywords_start + text.keywords, np.int64(text.comment)), _END)
+        at = put(out, _put_on_one_line(out, at, data, keywords_start + text.keywords, text.comment), _END)
         bounds[3, row] = at - 1
         row += 1
     return out[:at], bounds

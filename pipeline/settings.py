@@ -38,13 +38,15 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
     model: Annotated[str | None, _about("scoring", "A model file, in place of the bundled model.", "FILE")] = None
     rule: Annotated[Literal["paper", "none"], _about("scoring", "How context corrects a score.")] = "paper"
-    context: Annotated[
-        Literal["thread", "keyword"], _about("scoring", "What corrects a comment that has both.")
-    ] = "thread"
+    context: Annotated[Literal["thread", "keyword"], _about("scoring", "What corrects a comment that has both.")] = (
+        "thread"
+    )
     keyword: Annotated[
         tuple[str, ...], _about("scoring", "A topic to follow, with its synonyms: battery=akku,batterie.", "NAME=WORDS")
     ] = ()
-    z: Annotated[float, _about("scoring", "The paper's rule: the higher, the fewer scores it moves.", ge=0, le=1e9)] = 500
+    z: Annotated[float, _about("scoring", "The paper's rule: the higher, the fewer scores it moves.", ge=0, le=1e9)] = (
+        500
+    )
     w1: Annotated[float, _about("scoring", "The paper's rule: weight of the prevailing mood.", ge=0, le=100)] = 0.5
     w2: Annotated[float, _about("scoring", "The paper's rule: weight of the trend.", ge=0, le=100)] = 0.5
     trend: Annotated[int, _about("scoring", "The paper's rule: comments that make the trend.", ge=1, le=64)] = 5
@@ -53,12 +55,16 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         float, _about("scoring", "How long a thread that is left alone is remembered.", gt=0, le=36500)
     ] = 90
 
-    start: Annotated[
-        str, _about("worker", "Where the first run on a topic begins.", "earliest|latest|TIME")
-    ] = "earliest"
+    start: Annotated[str, _about("worker", "Where the first run on a topic begins.", "earliest|latest|TIME")] = (
+        "earliest"
+    )
     workers: Annotated[int, _about("worker", "Worker processes on this machine.", ge=1, le=256)] = 1
     host: Annotated[str, _about("worker", "The address that serves metrics and health.", "ADDRESS")] = "127.0.0.1"
     metrics_port: Annotated[int, _about("worker", "Worker i, from 0, answers on this port + i.", ge=1, le=65000)] = 9464
+
+    @classmethod
+    def names_in(cls, *groups: str) -> list[str]:
+        return [name for name, kind in cls.__annotations__.items() if kind.__metadata__[-1].extra["group"] in groups]
 
     def topic(self, name: str) -> str:
         """The full name of one of the pipeline's topics."""

@@ -37,7 +37,14 @@ class Contexts:
 
     def __init__(self, settings: Settings, max_rows: int = MAX_ROWS) -> None:
         self.table = Table(max_rows)
-        options = (RULES.index(settings.rule), settings.keyword_hours, settings.trend, settings.z, settings.w1, settings.w2)
+        options = (
+            RULES.index(settings.rule),
+            settings.keyword_hours,
+            settings.trend,
+            settings.z,
+            settings.w1,
+            settings.w2,
+        )
         self._options = np.array([options], _OPTIONS)
         self._thread_life = settings.thread_days * 86_400
         self._keyword_life = settings.keyword_hours * 3600 + _KEYWORD_GRACE
@@ -59,7 +66,9 @@ class Contexts:
         if now >= self._next_sweep:
             self._next_sweep = now + min(_SWEEP, self._thread_life / 10)
             rows = self.table.live
-            self.table.remove(now - rows["touched"] > np.where(rows["kind"] == THREAD, self._thread_life, self._keyword_life))
+            self.table.remove(
+                now - rows["touched"] > np.where(rows["kind"] == THREAD, self._thread_life, self._keyword_life)
+            )
 
 
 @helper

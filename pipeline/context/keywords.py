@@ -33,7 +33,9 @@ class Keywords:
         for definition in definitions:
             name, _, synonyms = (part.strip() for part in definition.partition("="))
             if not name.isprintable() or not 0 < len(name.encode()) <= MAX_KEYWORD_BYTES:
-                raise SettingsError(f"--keyword {definition!r:.60} needs a printable name of 1 to {MAX_KEYWORD_BYTES} bytes")
+                raise SettingsError(
+                    f"--keyword {definition!r:.60} needs a printable name of 1 to {MAX_KEYWORD_BYTES} bytes"
+                )
             terms.setdefault(name, [name]).extend(filter(str.strip, synonyms.split(",")))
         if len(terms) > MAX_KEYWORDS:
             raise SettingsError(f"{len(terms):,} keywords are set, and the limit is {MAX_KEYWORDS:,}")
@@ -63,7 +65,9 @@ def _forms(term: str) -> tuple[str, ...]:
 @functools.cache
 def _kinds() -> Bytes:
     by_category = {"L": _LETTER, "N": _LETTER, "M": _LETTER, "Z": _GAP, "C": _GAP}
-    kinds = np.array([by_category.get(unicodedata.category(chr(point))[0], _ALONE) for point in range(0x10000)], np.uint8)
+    kinds = np.array(
+        [by_category.get(unicodedata.category(chr(point))[0], _ALONE) for point in range(0x10000)], np.uint8
+    )
     for first, end in _UNSPACED:
         kinds[first:end] = _ALONE
     kinds[0xFE00:0xFE10] = kinds[[ord("-"), ord("_")]] = _GAP  # variation selectors; wi-fi is wi fi

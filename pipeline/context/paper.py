@@ -6,10 +6,12 @@ from pipeline.compiled import helper
 
 
 @helper
-def paper_rule(c: float, n: int, negatives: int, recent_negatives: int, trend: int, z: float, w1: float, w2: float) -> float:
+def paper_rule(
+    c: float, n: int, negatives: int, recent_negatives: int, trend: int, z: float, w1: float, w2: float
+) -> float:
     """`c` corrected by `n` earlier comments, of which `negatives`, and `recent_negatives` of the last `trend`, were negative.
 
-        corrected = c + exp(-z (c - 0.5)^2) (w1 (s_n - 0.5) + w2 min(1, s_recent / s_n - 1)),  clamped to [0, 1]
+    corrected = c + exp(-z (c - 0.5)^2) (w1 (s_n - 0.5) + w2 min(1, s_recent / s_n - 1)),  clamped to [0, 1]
     """
     if n == 0:
         return c

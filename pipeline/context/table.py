@@ -51,6 +51,14 @@ class Table:
     def live(self) -> Records:
         return self.rows[: len(self)]
 
+    def keys(self) -> list[bytes]:
+        return [row.tobytes()[:KEY_BYTES] for row in self.live]
+
+    def get(self, key: bytes) -> bytes | None:
+        """A row as its changelog record has it."""
+        number = self.index[slot_of(self.rows, self.index, *np.frombuffer(key, np.uint64, 2))]
+        return None if number < 0 else bytes(self.rows[number].tobytes()[KEY_BYTES:])
+
     def make_room(self) -> None:
         """Grow or, at the limit, evict the sixteenth of the rows that has gone untouched longest."""
         if len(self) < self.max_rows:

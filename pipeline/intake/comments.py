@@ -51,14 +51,14 @@ class Comments:
 
 class Intake:
     def __init__(self, settings: Settings, limit: int = MAX_COMMENT_BYTES) -> None:
-        self._fields = Fields(settings.field, settings.where)
+        self.fields = Fields(settings.field, settings.where)
         self._carry = None if settings.carry == "all" else Carry(settings.carry)
         self._limit = limit
 
     def read(self, batch: Batch) -> tuple[Comments, Dropped]:
         dropped: Dropped = {}
         carried, records = self._decode(batch.values, dropped)
-        for row in self._fields.unwanted(records):
+        for row in self.fields.unwanted(records):
             dropped.setdefault(row, None)
         strings = self._column("text", records, dropped)
         ids = self._column("id", records, dropped)
@@ -92,13 +92,14 @@ class Intake:
         remaining = iter(documents)
         while len(records) < len(documents):
             try:
-                records.extend(map(self._fields.decode, remaining))  # type: ignore[arg-type]
+                records.extend(map(self.fields.decode, remaining))  # type: ignore[arg-type]
             except _UNDECODABLE:
                 row = len(records)
                 records.append(self._decode_odd(values, documents, row, dropped))
                 mended |= row not in dropped
         try:  # the decoder checks only the strings that it keeps
-            b"\n".join(itertools.filterfalse(bytes.isascii, filter(None, documents))).decode()
+            present: list[bytes] = list(filter(None, documents))
+            b"\n".join([*itertools.filterfalse(bytes.isascii, present)]).decode()
         except UnicodeDecodeError:
             for row, document in enumerate(documents):
                 try:
@@ -113,16 +114,16 @@ class Intake:
         if document is None:
             message = f"the record is too large: {size:,} bytes, and the limit is {self._limit:,}"
             dropped[row] = Reject("TooLarge", message) if size else None
-            return self._fields.nothing
+            return self.fields.nothing
         documents[row] = document = _ESCAPES.sub(lambda found: rb"\ufffd" if found[1] else found[0], document)
         try:
-            return self._fields.decode(document)
+            return self.fields.decode(document)
         except _UNDECODABLE as error:
             dropped[row] = diagnose(values.item(row) or b"", document, error)
-            return self._fields.nothing
+            return self.fields.nothing
 
     def _column(self, name: str, records: list[Any], dropped: Dropped) -> list[str | None]:
-        column = self._fields.column(name, records)
+        column = self.fields.column(name, records)
         kinds = set(map(type, column))
         if kinds <= _PLAIN:
             return column
@@ -130,7 +131,7 @@ class Intake:
             return [None] * len(column)
         if name != "text" and kinds == {int}:
             return list(map(str, column))
-        source = self._fields.sources[name]
+        source = self.fields.sources[name]
         for row, value in enumerate(column):
             if type(value) in _PLAIN:
                 continue

@@ -4,7 +4,15 @@ import re
 from typing import Literal, NamedTuple
 
 Reason = Literal[
-    "TooLarge", "NotUtf8", "NotJson", "NotAnObject", "MissingText", "BadField", "BadTimestamp", "InternalError", "InputLost"
+    "TooLarge",
+    "NotUtf8",
+    "NotJson",
+    "NotAnObject",
+    "MissingText",
+    "BadField",
+    "BadTimestamp",
+    "InternalError",
+    "InputLost",
 ]
 
 

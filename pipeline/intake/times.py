@@ -33,7 +33,7 @@ def _skip_digits(data: Bytes, at: int, end: int) -> int:
 @helper
 def _fraction(data: Bytes, at: int, end: int) -> tuple[int, int]:
     """The thousandths in an optional `.123456`, and where it ends."""
-    if at == end or data[at] != 0x2E:
+    if at == end or data[at] != 0x2E or _number(data, at + 1, 1, end) < 0:
         return 0, at
     stop = _skip_digits(data, at + 1, end)
     size = min(3, stop - at - 1)
@@ -61,7 +61,9 @@ def _zone(data: Bytes, at: int, end: int) -> int:
     if at == end or (at + 1 == end and data[at] | 0x20 == 0x7A):
         return 0
     size = end - at
-    if not (data[at] == 0x2B or data[at] == 0x2D) or not (size == 3 or size == 5 or (size == 6 and data[at + 3] == 0x3A)):
+    if not (data[at] == 0x2B or data[at] == 0x2D) or not (
+        size == 3 or size == 5 or (size == 6 and data[at + 3] == 0x3A)
+    ):
         return UNREADABLE
     hours, minutes = _number(data, at + 1, 2, end), 0 if size == 3 else _number(data, end - 2, 2, end)
     if not (0 <= hours < 24 and 0 <= minutes < 60):

@@ -1,0 +1,203 @@
+"""A lane owns one input partition: it fetches a chunk, has an agent handle it, and commits all that came of it at once."""
+
+import asyncio
+import logging
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from pipeline.broker.cluster import OUT_OF_RANGE, Cluster, Refused
+from pipeline.broker.dead_letters import DeadLetter
+from pipeline.broker.reader import Reader
+from pipeline.broker.records import NO_RECORDS, Records
+from pipeline.broker.topics import Topic
+from pipeline.broker.writer import Writer
+from pipeline.errors import BrokerUnavailable
+from pipeline.intake.rejects import Reject
+from pipeline.settings import Settings
+from pipeline.streaming import checkpoints, metrics
+from pipeline.streaming.checkpoints import Checkpoint
+from pipeline.streaming.outbox import Outbox
+
+log = logging.getLogger(__name__)
+
+_REPORT_SECONDS = 0.5  # between copies of the offset to the group, each of which costs two more requests
+_IDLE_SECONDS = 5
+_PURGE_SECONDS = 30
+
+
+class Tainted(Exception):
+    """An agent failed half-way through changing state. The lane restores it, and tries the same records with care."""
+
+
+@dataclass(slots=True)
+class Chunk:
+    """An agent's unit of work. It may be empty. The agent fills `outbox`, and may add to `checkpoint`."""
+
+    topic: str
+    partition: int
+    records: Records
+    outbox: Outbox
+    checkpoint: Checkpoint
+    careful: bool
+    handled: asyncio.Future[None]
+
+    @contextmanager
+    def handling(self) -> Iterator[None]:
+        """Tell the lane when the agent is done, or what it raised. Faust would restart the agent and say nothing."""
+        try:
+            yield
+        except Exception as error:
+            if not self.handled.done():
+                self.handled.set_exception(error)
+        if not self.handled.done():
+            self.handled.set_result(None)
+
+    def letter(self, row: int, reject: Reject) -> DeadLetter:
+        keys, values, _, offsets, _ = self.records
+        return DeadLetter(reject, self.topic, self.partition, int(offsets[row]), keys.item(row), values.item(row))
+
+
+class Stage(ABC):
+    """What the lanes of one topic do. `deliver` hands a chunk to the stage's agent."""
+
+    name: str
+    source: str  # the short name of the topic that it reads
+    fetch_bytes = 1 << 20
+    purges = False  # whether input is deleted once it is committed
+    deliver: Callable[[Chunk], Awaitable[None]]
+
+    async def restore(self, cluster: Cluster, partition: int, checkpoint: Checkpoint) -> None:  # noqa: B027
+        """Bring a partition's state to what `checkpoint` describes."""
+
+    def release(self, partition: int) -> None:  # noqa: B027
+        """Forget a partition's state."""
+
+    @abstractmethod
+    def handle(self, chunk: Chunk) -> None:
+        """Must not wait for anything."""
+
+
+class Lane:
+    """Whatever Kafka does to a lane, it starts again from what is committed. Any other error ends its `task`."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        topics: Mapping[str, Topic],
+        stage: Stage,
+        partition: int,
+        group: str,
+        owned: asyncio.Event,
+    ) -> None:
+        self.stage, self.partition, self.source = stage, partition, topics[stage.source]
+        self._settings, self._topics, self._group, self._owned = settings, topics, group, owned
+        self._key = checkpoints.lane_key(stage.name, self.source.name, partition)
+        self.ready = False
+        self.behind = 0  # offsets
+        self.progressed = time.monotonic()  # when it last committed, or found nothing to do
+        self._committing = self._closing = False
+        self._careful_until = 0
+        self.task = asyncio.create_task(self._run(), name=self._key)
+
+    def close(self) -> None:
+        """Let a commit that is under way finish, and end `task`."""
+        self._closing = True
+        if not self._committing:
+            self.task.cancel()
+
+    def reached(self, point: str) -> None:
+        """Called at each named point of a commit. The fault run replaces it to crash there."""
+
+    async def _run(self) -> None:
+        pause = 0.0
+        while not self._closing:
+            await self._owned.wait()
+            opened = time.monotonic()
+            try:
+                with Cluster(self._settings) as cluster:
+                    await self._serve(cluster)
+            except Tainted:
+                continue
+            except BrokerUnavailable as error:
+                pause = 1.0 if time.monotonic() - opened > 30 else min(5.0, max(1.0, pause * 2))
+                metrics.LANE_RESTARTS.labels(self.stage.name).inc()
+                if not self._closing:
+                    log.warning("%s starts again from its last commit in %g s: %s", self._key, pause, error)
+            finally:
+                self.ready = self._committing = False
+                self.stage.release(self.partition)
+            if not self._closing:
+                await asyncio.sleep(pause)  # time to hear whether the partition went to another worker
+
+    async def _serve(self, cluster: Cluster) -> None:
+        # The order is the guarantee: fence the last owner first, and only then read what it committed.
+        writer = Writer(cluster, f"{self._settings.prefix}.{self.stage.name}.{self.partition}")
+        await writer.open()
+        reader = Reader(cluster, self.source.name, self.partition)
+        checkpoint = await checkpoints.load(cluster, self._topics, self._key, Checkpoint) or Checkpoint("", 0)
+        if checkpoint.topic_id != self.source.id or not (checkpoint.topic_id or checkpoint.offset):
+            if checkpoint.topic_id:
+                log.warning("%s was deleted and made again, so it is read from its start", self.source.name)
+            checkpoint.topic_id, checkpoint.offset = self.source.id, await reader.first_offset()
+        await self.stage.restore(cluster, self.partition, checkpoint)
+        reader.position, self.ready, self.progressed = checkpoint.offset, True, time.monotonic()
+        reported, reported_at, purged_at = -1, 0.0, time.monotonic()
+        while not self._closing:
+            outbox, before = Outbox(self._topics), reader.position
+            wait = _IDLE_SECONDS if reported == before else max(0.0, reported_at + _REPORT_SECONDS - time.monotonic())
+            records = await self._fetch(reader, wait, outbox)
+            checkpoint.offset, self.behind = reader.position, max(0, reader.end - before)
+            await self._handle(records, outbox, checkpoint, careful=before < self._careful_until)
+            now = time.monotonic()
+            report = reported != reader.position and now >= reported_at + _REPORT_SECONDS
+            if outbox.batches or reader.position != before or report:
+                await self._commit(writer, outbox, checkpoint, report)
+                if report:
+                    reported, reported_at = reader.position, now
+            self.behind, self.progressed = max(0, reader.end - reader.position), time.monotonic()
+            if self.stage.purges and now > purged_at + _PURGE_SECONDS and not self._closing:
+                purged_at = now
+                await reader.delete_before(checkpoint.offset)
+
+    async def _fetch(self, reader: Reader, wait: float, outbox: Outbox) -> Records:
+        """Input that Kafka no longer has is reported in a dead letter, and the lane goes on with what is left."""
+        try:
+            return await reader.fetch(wait, self.stage.fetch_bytes)
+        except Refused as error:
+            if error.code != OUT_OF_RANGE:
+                raise
+        was = reader.position
+        reader.position = min(max(was, await reader.first_offset()), await reader.last_offset())
+        if reader.position != was:
+            place = f"partition {self.partition} of {reader.topic}"
+            if reader.position > was:
+                message = f"offsets {was} to {reader.position - 1} of {place} were deleted unread: raise its retention"
+            else:
+                message = (
+                    f"{place} was truncated from offset {was} to {reader.position}: forbid unclean leader elections"
+                )
+            log.error("input was lost: %s", message)
+            outbox.bury([DeadLetter(Reject("InputLost", message), reader.topic, self.partition, was, None, None)])
+        return NO_RECORDS
+
+    async def _handle(self, records: Records, outbox: Outbox, checkpoint: Checkpoint, careful: bool) -> None:
+        handled = asyncio.get_running_loop().create_future()
+        await self.stage.deliver(Chunk(self.source.name, self.partition, records, outbox, checkpoint, careful, handled))
+        try:
+            await handled
+        except Tainted:
+            self._careful_until = checkpoint.offset
+            raise
+
+    async def _commit(self, writer: Writer, outbox: Outbox, checkpoint: Checkpoint, report: bool) -> None:
+        checkpoints.save(outbox, self._key, checkpoint)
+        group_offset = (self._group, (self.source.name, self.partition), checkpoint.offset) if report else None
+        self._committing = True
+        await writer.commit(outbox.batches, group_offset, self.reached)
+        self._committing = False
+        metrics.LAST_COMMIT.labels(self.stage.name).set_to_current_time()
+        for action in outbox.once_committed:
+            action()

@@ -1,0 +1,19 @@
+"""What the supervisor and a worker tell each other.
+
+The worker reads its orders from the first line of standard input, and stops when that closes. It writes a line to
+standard output once it has started, and its exit status says whether starting it again can help.
+"""
+
+import msgspec
+
+from pipeline.settings import Settings
+
+REFUSED, DENIED, UNAVAILABLE = 78, 77, 69  # as in sysexits.h
+
+
+class Orders(msgspec.Struct):
+    settings: Settings
+    index: int
+    restarts: int
+    patience: float  # seconds to wait for a broker
+    quiet: bool

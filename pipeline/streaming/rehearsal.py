@@ -1,0 +1,36 @@
+"""Runs both stages once without Kafka, so that settings and model are checked and kernels compiled before joining.
+
+Compiling takes longer than the group waits for a heartbeat.
+"""
+
+import asyncio
+
+import msgspec
+
+from pipeline.broker import records
+from pipeline.broker.topics import CONFIGS, Topic
+from pipeline.context.contexts import Contexts
+from pipeline.context.table import Table
+from pipeline.intake.comments import Intake
+from pipeline.settings import Settings
+from pipeline.streaming.checkpoints import Checkpoint
+from pipeline.streaming.classifying import Classifying
+from pipeline.streaming.correcting import Correcting
+from pipeline.streaming.lane import Chunk
+from pipeline.streaming.outbox import Outbox
+
+
+def _as_fetched(batch: records.RecordBatch) -> records.Records:
+    return records.decode(bytes(batch.seal(0, 0, 0, 0, transactional=False)), 0, ())[0]
+
+
+def rehearse(settings: Settings) -> None:
+    topics = {name: Topic(name, "", 1, 1 << 20, "") for name in CONFIGS}
+    Intake(settings)
+    plain = msgspec.structs.replace(settings, field=(), where=())
+    outbox, never = Outbox(topics), asyncio.get_running_loop().create_future()
+    outbox.add("comments", 0, *records.columns([(None, b'{"text": "good", "thread": "a"}'), (None, b"")]))
+    for stage in (Classifying(plain, topics), Correcting(plain, topics, {0: Contexts(plain)})):
+        fetched = _as_fetched(outbox.batches[stage.source, 0][0])
+        stage.handle(Chunk(stage.source, 0, fetched, outbox, Checkpoint("", 0), False, never))
+    Table().load(*records.columns([(bytes(16), None)]))

@@ -1,0 +1,91 @@
+"""Starts the workers, starts each again when it exits, and stops them all."""
+
+import asyncio
+import contextlib
+import logging
+import os
+import sys
+import time
+from collections.abc import Sequence
+
+import msgspec
+
+from pipeline.settings import Settings
+from pipeline.streaming.orders import DENIED, REFUSED, Orders
+
+log = logging.getLogger(__name__)
+
+WORKER = (sys.executable, "-P", "-m", "pipeline.streaming.worker")
+_STOP_SECONDS = 10
+_LONGEST_PAUSE = 30
+# Batches are megabytes that live for milliseconds: glibc would map each afresh and fault in every page.
+_TUNING = {
+    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
+    "MALLOC_TRIM_THRESHOLD_": str(64 << 20),
+    "OPENBLAS_NUM_THREADS": "1",
+}
+
+
+class WorkerRefused(Exception):
+    """A worker cannot run as it is set up, and has said why."""
+
+
+class Supervisor:
+    """Until a worker has started, any failure ends the run. After that only one that no restart can mend does."""
+
+    def __init__(
+        self, settings: Settings, *, patience: float = 8, quiet: bool = False, command: Sequence[str] = WORKER
+    ) -> None:
+        self._settings, self._patience, self._quiet, self._command = settings, patience, quiet, command
+        self.started = asyncio.Event()
+
+    async def run(self) -> None:
+        """Until cancelled. Raises WorkerRefused."""
+        try:
+            async with asyncio.TaskGroup() as group:
+                group.create_task(self._keep(0))
+                await self.started.wait()  # the first makes the topics and fills the compiler's cache
+                for index in range(1, self._settings.workers):
+                    group.create_task(self._keep(index))
+        except* WorkerRefused:
+            raise WorkerRefused from None
+
+    async def _keep(self, index: int) -> None:
+        restarts, pause = 0, 0.0
+        while True:
+            began = time.monotonic()
+            status = await self._run_once(Orders(self._settings, index, restarts, self._patience, self._quiet))
+            if status == REFUSED or (status > 0 and not self.started.is_set()):
+                raise WorkerRefused
+            pause = 0.5 if time.monotonic() - began > 60 else min(_LONGEST_PAUSE, max(0.5, 2 * pause))
+            cause = (
+                f"was ended by signal {-status}"
+                if status < 0
+                else "was denied access"
+                if status == DENIED
+                else f"exited with {status}"
+            )
+            log.warning("worker %d %s, and starts again in %g s", index, cause, pause)
+            await asyncio.sleep(pause)
+            restarts += 1
+
+    async def _run_once(self, orders: Orders) -> int:
+        pipe = asyncio.subprocess.PIPE
+        worker = await asyncio.create_subprocess_exec(
+            *self._command, stdin=pipe, stdout=pipe, env=_TUNING | dict(os.environ), start_new_session=True
+        )
+        assert worker.stdin and worker.stdout
+        try:
+            worker.stdin.write(msgspec.json.encode(orders) + b"\n")
+            if await worker.stdout.readline():
+                self.started.set()
+            return await worker.wait()
+        finally:
+            worker.stdin.close()
+            with contextlib.suppress(ProcessLookupError):
+                worker.terminate()
+                try:
+                    await asyncio.wait_for(worker.wait(), _STOP_SECONDS)
+                except TimeoutError:
+                    worker.kill()
+                    await worker.wait()
