@@ -5,7 +5,7 @@ import sys
 
 import click
 
-from pipeline.cli.terminal import printable
+from pipeline.cli.terminal import printable, silence_libraries
 from pipeline.errors import MoodvaneError
 
 COMMANDS = ("demo", "kafka", "run", "publish", "tail", "score", "train")
@@ -33,6 +33,7 @@ def moodvane() -> None:
 
 
 def main() -> None:
+    silence_libraries()
     try:
         moodvane(prog_name="moodvane")
     except MoodvaneError as error:

@@ -1,0 +1,22 @@
+from pathlib import Path
+
+import click
+
+from pipeline.cli.options import with_settings
+from pipeline.settings import Settings
+
+
+@click.command("demo")
+@click.argument("file", type=Path, required=False)
+@click.option("--exit", "then_exit", is_flag=True, help="End once every comment is through.")
+@with_settings("layout", "fields", "scoring")
+def command(settings: Settings, file: Path | None, then_exit: bool) -> None:
+    """Start a local Kafka and the pipeline, replay a made-up sample or FILE, and show the results.
+
+    \b
+    Example:
+      moodvane demo comments.jsonl --exit
+    """
+    from pipeline.demo.show import run_demo
+
+    run_demo(settings, file, then_exit)

@@ -1,0 +1,79 @@
+"""Turns settings into flags. A flag beats a `MOODVANE_*` variable, which beats a line of `moodvane.toml`."""
+
+import functools
+import os
+import tomllib
+import typing
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+import msgspec
+
+from pipeline.errors import SettingsError
+from pipeline.settings import Settings, settings_from
+
+Command = Callable[..., None]
+_FILE = "moodvane.toml"
+_FIELDS = {field.name: field for field in msgspec.structs.fields(Settings)}
+_LISTS = {name for name, field in _FIELDS.items() if field.default == ()}
+
+
+def with_settings(*groups: str) -> Callable[[Command], Command]:
+    """Give a command the flags of these groups. It gets them as its first argument, a `Settings`."""
+    names = Settings.names_in(*groups)
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def run(config: Path | None, **arguments: Any) -> None:
+            flags = {name: value for name in names if (value := arguments.pop(name)) not in (None, (), False)}
+            command(settings_from(_from_file(config) | _from_variables() | flags), **arguments)
+
+        about = f"A file of settings.  [default: {_FILE}, if it is there]"
+        decorated: Command = click.option("--config", type=Path, metavar="FILE", envvar="MOODVANE_CONFIG", help=about)(
+            run
+        )
+        for name in reversed(names):
+            decorated = _option(name)(decorated)
+        return decorated
+
+    return decorate
+
+
+def _option(name: str) -> Callable[[Command], Command]:
+    field = _FIELDS[name]
+    kind, meta = field.type.__origin__, field.type.__metadata__[-1]
+    flag = f"--{name.replace('_', '-')}"
+    if kind is bool:
+        return click.option(flag, is_flag=True, help=meta.description)
+    choice = click.Choice(typing.get_args(kind)) if typing.get_origin(kind) is typing.Literal else None
+    note = "  [repeatable]" if name in _LISTS else "" if field.default is None else f"  [default: {field.default}]"
+    metavar = None if choice else meta.extra["metavar"] or "N"
+    return click.option(
+        flag, type=choice or str, metavar=metavar, multiple=name in _LISTS, help=meta.description + note
+    )
+
+
+def _from_variables() -> dict[str, Any]:
+    """A repeatable setting has `;` between its values."""
+    found = {name: os.environ.get(f"MOODVANE_{name.upper()}", "").strip() for name in _FIELDS}
+    return {
+        name: list(filter(str.strip, text.split(";"))) if name in _LISTS else text
+        for name, text in found.items()
+        if text
+    }
+
+
+def _from_file(path: Path | None) -> dict[str, Any]:
+    if path is None and not Path(_FILE).exists():
+        return {}
+    path = path or Path(_FILE)
+    try:
+        lines = tomllib.loads(path.read_text("utf-8-sig"))
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise SettingsError(f"{path} is not TOML in UTF-8: {error}") from None
+    values = {key.replace("-", "_"): value for key, value in lines.items()}
+    if unknown := sorted(values.keys() - _FIELDS.keys()):
+        raise SettingsError(f"{path}: there is no setting {unknown[0]!r}")
+    return {name: [value] if name in _LISTS and isinstance(value, str) else value for name, value in values.items()}

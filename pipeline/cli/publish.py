@@ -1,0 +1,40 @@
+from pathlib import Path
+
+import click
+
+from pipeline.cli.options import with_settings
+from pipeline.cli.rows import BadRows
+from pipeline.cli.terminal import say
+from pipeline.settings import Settings
+
+
+async def publish_file(settings: Settings, file: Path, bad_rows: BadRows) -> int:
+    """Returns how many comments were written."""
+    from pipeline.broker.publish import input_topic, largest_comment, publish
+    from pipeline.files import outgoing, reading
+
+    if file != reading.STANDARD_INPUT:
+        file.stat()
+    topic = await input_topic(settings)
+    parts = outgoing.outgoing(reading.read(file), settings, largest_comment(topic), bad_rows)
+    if file != reading.STANDARD_INPUT:
+        parts = outgoing.in_time_order(parts)
+    return await publish(settings, topic, ((threads, values) for threads, values, _ in parts))
+
+
+@click.command("publish")
+@click.argument("file", type=Path)
+@with_settings("cluster", "layout", "fields")
+def command(settings: Settings, file: Path) -> None:
+    """Write a file's comments to Kafka, in time order and keyed by thread. `-` is standard input.
+
+    \b
+    Example:
+      echo '{"text": "Love the new zoom", "thread": "launch"}' | moodvane publish -
+    """
+    import uvloop
+
+    bad_rows, loop = BadRows(), uvloop.new_event_loop()
+    count = loop.run_until_complete(publish_file(settings, file, bad_rows))
+    say(f"Published {count:,} {'comment' if count == 1 else 'comments'} to {settings.topic('comments')}.")
+    bad_rows.finish()

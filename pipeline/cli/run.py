@@ -1,0 +1,26 @@
+import click
+
+from pipeline.cli.options import with_settings
+from pipeline.cli.terminal import log_to_terminal
+from pipeline.settings import Settings
+
+
+@click.command("run")
+@with_settings("cluster", "layout", "fields", "scoring", "worker")
+def command(settings: Settings) -> None:
+    """Run the pipeline, until Ctrl-C. To scale out, run it on more machines.
+
+    \b
+    Example:
+      moodvane run --brokers kafka:9092 --keyword battery=akku
+    """
+    import logging
+
+    from pipeline.cli.running import run_until_stopped
+    from pipeline.streaming.supervisor import Supervisor, WorkerRefused
+
+    log_to_terminal("supervisor", logging.INFO)
+    try:
+        run_until_stopped(Supervisor(settings).run())
+    except WorkerRefused:
+        raise SystemExit(1) from None

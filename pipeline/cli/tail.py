@@ -1,0 +1,24 @@
+import click
+
+from pipeline.cli.options import with_settings
+from pipeline.cli.terminal import say
+from pipeline.settings import Settings
+
+
+@click.command("tail")
+@click.argument("name", type=click.Choice(["sentiment", "dead-letters", "comments"]), default="sentiment")
+@click.option("--from-start", is_flag=True, help="Begin with the oldest message, not with the next.")
+@click.option("--count", type=click.IntRange(1), metavar="N", help="End after this many messages.")
+@with_settings("cluster")
+def command(settings: Settings, name: str, from_start: bool, count: int | None) -> None:
+    """Show a topic's committed messages; dead letters with their reasons.
+
+    \b
+    Example:
+      moodvane tail dead-letters --from-start
+    """
+    from pipeline.broker.tail import tail
+    from pipeline.cli.display import Display
+    from pipeline.cli.running import run_until_stopped
+
+    run_until_stopped(tail(settings, settings.topic(name), from_start, Display(name, count).records, say))

@@ -1,0 +1,1 @@
+"""The demo: a made-up sample, and a local pipeline to replay it through."""

@@ -1,0 +1,125 @@
+"""Runs the demo: a broker, a worker, a publisher and a reader, and leaves nothing behind."""
+
+import asyncio
+import concurrent.futures
+import contextlib
+import logging
+import shlex
+import shutil
+import socket
+import sys
+import tempfile
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from pipeline.broker.local import HOST, LocalKafka, free_port
+from pipeline.cli.display import Display
+from pipeline.cli.publish import publish_file
+from pipeline.cli.rows import BadRows
+from pipeline.cli.running import run_until_stopped
+from pipeline.cli.terminal import log_to_terminal, say
+from pipeline.settings import Settings
+from pipeline.streaming.supervisor import Supervisor, WorkerRefused
+
+T = TypeVar("T")
+SAMPLE = Path(__file__).with_name("sample.jsonl")
+
+
+def run_demo(settings: Settings, file: Path | None, then_exit: bool) -> None:
+    if file and str(file) != "-":
+        file.open("rb").close()
+    log_to_terminal("demo", logging.WARNING)
+    bad_rows = BadRows()
+    try:
+        run_until_stopped(_demo(settings, file, then_exit, bad_rows))
+    except WorkerRefused:
+        raise SystemExit(1) from None
+    bad_rows.finish()
+
+
+def _usual_or_free(port: int) -> int:
+    try:
+        socket.create_server((HOST, port)).close()
+    except OSError:
+        return free_port()
+    return port
+
+
+async def _demo(given: Settings, file: Path | None, then_exit: bool, bad_rows: BadRows) -> None:
+    """Of the user's settings only those about comments apply: the demo never touches another cluster."""
+    usual = Settings()
+    kept = {name: getattr(given, name) for name in Settings.names_in("layout", "fields", "scoring")}
+    with tempfile.TemporaryDirectory(prefix="moodvane-demo-") as folder:
+        kafka = LocalKafka(Path(folder), _usual_or_free(9092), controller_port=free_port(), progress=say)
+        publishing = msgspec.structs.replace(
+            usual, **kept, brokers=kafka.address, metrics_port=_usual_or_free(usual.metrics_port)
+        )
+        settings = msgspec.structs.replace(publishing, field=(), where=())  # publishing has applied them
+        say("Starting a local Kafka and the pipeline.")
+        supervisor = Supervisor(settings, patience=120, quiet=True)
+        pipeline = asyncio.create_task(supervisor.run())
+        show = asyncio.create_task(_show(kafka, supervisor, publishing, file, then_exit, bad_rows))
+        try:
+            done, _ = await asyncio.wait([pipeline, show], return_when=asyncio.FIRST_COMPLETED)
+            done.pop().result()
+        finally:
+            for task in (show, pipeline):
+                task.cancel()
+            await asyncio.gather(show, pipeline, return_exceptions=True)
+            kafka.kill()
+
+
+async def _in_background(work: Callable[[], T]) -> T:
+    """Like `asyncio.to_thread`, but Ctrl-C does not wait for a download or for standard input."""
+    outcome: concurrent.futures.Future[T] = concurrent.futures.Future()
+
+    def run() -> None:
+        with contextlib.suppress(concurrent.futures.InvalidStateError):
+            try:
+                outcome.set_result(work())
+            except Exception as error:
+                outcome.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return await asyncio.wrap_future(outcome)
+
+
+async def _show(
+    kafka: LocalKafka, supervisor: Supervisor, settings: Settings, file: Path | None, then_exit: bool, bad_rows: BadRows
+) -> None:
+    await _in_background(kafka.start)
+    await supervisor.started.wait()
+    from pipeline.broker.tail import tail
+
+    say(f"Replaying {file}." if file else "Replaying a sample that we made up: none of its comments is real.")
+    if not file:
+        settings = msgspec.structs.replace(settings, field=(), where=())
+    display = Display("sentiment")
+    reading = asyncio.create_task(tail(settings, settings.topic("sentiment"), True, display.records, say))
+    try:
+        total = await _in_background(lambda: asyncio.run(publish_file(settings, file or SAMPLE, bad_rows)))
+        while display.shown < total and not reading.done():
+            await asyncio.wait([reading], timeout=0.05)
+        if not reading.done():
+            _say_what_next(settings, total, then_exit)
+        if reading.done() or not then_exit:
+            await reading
+    finally:
+        reading.cancel()
+        await asyncio.gather(reading, return_exceptions=True)
+
+
+def _say_what_next(settings: Settings, total: int, then_exit: bool) -> None:
+    program = "moodvane" if shutil.which("moodvane") else shlex.quote(str(Path(sys.executable).with_name("moodvane")))
+    brokers = "" if settings.brokers == Settings().brokers else f" --brokers {settings.brokers}"
+    say(f"All {total:,} comments are through Kafka. Where raw and corrected differ, the context turned the verdict.")
+    say(f"To send your own, {'run the demo without --exit, and ' * then_exit}in another terminal:")
+    say(f"""  echo '{{"text": "Love the new zoom", "thread": "launch"}}' | {program} publish -{brokers}""")
+    if not then_exit:
+        say(
+            f"Metrics are at http://{settings.host}:{settings.metrics_port}/metrics. Ctrl-C ends the demo and cleans up."
+        )

@@ -1,0 +1,40 @@
+"""Holds arrays in a temporary file, so that a second pass over a large input needs no memory for them."""
+
+import os
+import tempfile
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+class Ticket(NamedTuple):
+    start: int
+    size: int
+    dtype: np.dtype[Any]
+
+
+class Spool:
+    def __init__(self) -> None:
+        self.file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
+        self._end = 0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.file.close()
+
+    def put(self, array: NDArray[Any]) -> Ticket:
+        ticket, rest = Ticket(self._end, array.nbytes, array.dtype), np.ascontiguousarray(array).view(np.uint8).data
+        while rest:
+            rest = rest[self.file.write(rest) :]
+        self._end += array.nbytes
+        return ticket
+
+    def get(self, ticket: Ticket) -> NDArray[Any]:
+        """A read-only copy."""
+        return np.frombuffer(self.read(ticket.start, ticket.size), ticket.dtype)
+
+    def read(self, start: int, size: int) -> bytes:
+        return os.pread(self.file.fileno(), size, start)
