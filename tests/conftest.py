@@ -7,6 +7,8 @@ import pytest
 
 from pipeline.broker.local import LocalKafka
 
+pytest.register_assert_rewrite("tests.support")
+
 KEPT_VARIABLES = {"MOODVANE_MAVEN_URL", "MOODVANE_CORPORA"}
 
 
@@ -21,6 +23,13 @@ def kafka(tmp_path_factory):
 def prefix():
     """A topic prefix that no other test has."""
     return f"test-{uuid.uuid4().hex[:12]}"
+
+
+@pytest.fixture
+def site(kafka, prefix):
+    from tests.support import Site
+
+    return Site(kafka, prefix)
 
 
 @pytest.fixture(autouse=True)
