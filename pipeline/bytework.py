@@ -1,37 +1,16 @@
 """What compiled code does with bytes: copy, hash, and write numbers and JSON strings. Writers return their new position."""
 
-from typing import TYPE_CHECKING, Any
-
 import numpy as np
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic
 
-from pipeline.compiled import helper
+from pipeline.compiled import helper, memcpy
 from pipeline.spans import Bytes, frozen
 
 _HEX = frozen(b"0123456789abcdef")
 
-if TYPE_CHECKING:
-
-    def _memcpy(target: Bytes, at: int, source: Bytes, start: int, size: int) -> None: ...
-
-else:
-
-    @intrinsic
-    def _memcpy(_: Any, target: Any, at: Any, source: Any, start: Any, size: Any) -> Any:
-        """A slice assignment checks for overlap and may allocate, which costs more than a short copy."""
-
-        def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
-            to, of = (context.make_array(signature.args[i])(context, builder, args[i]).data for i in (0, 2))
-            cgutils.raw_memcpy(builder, builder.gep(to, [args[1]]), builder.gep(of, [args[3]]), args[4], 1)
-
-        return types.void(target, types.int64, source, types.int64, types.int64), build
-
 
 @helper
 def copy(out: Bytes, at: int, data: Bytes, start: int, end: int) -> int:
-    _memcpy(out, at, data, start, end - start)
+    memcpy(out, at, data, start, end - start)
     return at + end - start
 
 

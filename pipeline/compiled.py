@@ -7,10 +7,13 @@ import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import numba
 import platformdirs
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -48,3 +51,20 @@ def kernel(function: F) -> F:
 def helper(function: F) -> F:
     """Compile a function that kernels call, imported by its name. It may not allocate, so it counts no references."""
     return cast(F, numba.njit(error_model="numpy", forceinline=True, _nrt=False)(function))
+
+
+if TYPE_CHECKING:
+
+    def memcpy(target: Any, at: int, source: Any, start: int, size: int) -> None: ...
+
+else:
+
+    @intrinsic
+    def memcpy(_: Any, target: Any, at: Any, source: Any, start: Any, size: Any) -> Any:
+        """A slice assignment checks for overlap and may allocate, which costs more than a short copy."""
+
+        def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+            to, of = (context.make_array(signature.args[i])(context, builder, args[i]).data for i in (0, 2))
+            cgutils.rawmemcpy(builder, builder.gep(to, [args[1]]), builder.gep(of, [args[3]]), args[4], 1)
+
+        return types.void(target, types.int64, source, types.int64, types.int64), build

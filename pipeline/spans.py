@@ -7,12 +7,13 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.compiled import kernel
+from pipeline.compiled import helper, kernel, memcpy
 
 Bytes = NDArray[np.uint8]
 Ints = NDArray[np.int64]
 
 _pack = msgspec.msgpack.Encoder().encode
+_unpack = msgspec.msgpack.Decoder(list[bytes | None]).decode
 
 
 def frozen(buffer: Any) -> Bytes:
@@ -49,8 +50,8 @@ class Spans(NamedTuple):
         return None if self.starts[row] < 0 else self.data[self.starts[row] : self.ends[row]].tobytes()
 
     def items(self) -> list[bytes | None]:
-        data = self.data.tobytes()
-        return [data[i:j] if i >= 0 else None for i, j in zip(self.starts.tolist(), self.ends.tolist(), strict=True)]
+        """Unpack, by way of MessagePack too."""
+        return _unpack(_as_list(self).data)
 
 
 @kernel
@@ -75,3 +76,29 @@ def _find_items(data: Bytes, count: int) -> tuple[Ints, Ints]:
         starts[row], ends[row] = at, at + size
         at += size
     return starts, ends
+
+
+@helper
+def _put_head(out: Bytes, at: int, tag: int, size: int) -> int:
+    out[at] = tag
+    for i in range(4):
+        out[at + 4 - i] = size >> 8 * i & 0xFF
+    return at + 5
+
+
+@kernel
+def _as_list(column: Spans) -> Bytes:
+    count, room = len(column.starts), 5
+    for row in range(count):
+        room += 5 + column.ends[row] - column.starts[row]
+    out = np.empty(room, np.uint8)
+    at = _put_head(out, 0, 0xDD, count)
+    for row in range(count):
+        start, size = column.starts[row], column.ends[row] - column.starts[row]
+        if start < 0:
+            out[at], at = 0xC0, at + 1
+        else:
+            at = _put_head(out, at, 0xC6, size)
+            memcpy(out, at, column.data, start, size)
+            at += size
+    return out[:at]

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 from aiokafka import codec
-from aiokafka.record.util import calc_crc32c, decode_varint, encode_varint
+from aiokafka.record.util import decode_varint, encode_varint
+from google_crc32c import value as crc32c
 
 from pipeline.bytework import copy
 from pipeline.compiled import helper, kernel
@@ -61,7 +62,7 @@ class RecordBatch(NamedTuple):
             self.size,
         )
         _HEAD.pack_into(view, 0, 0, len(view) - 12, -1, 2, 0, *checked)
-        struct.pack_into(">I", view, _CHECKED_FROM - 4, calc_crc32c(view[_CHECKED_FROM:]))
+        struct.pack_into(">I", view, _CHECKED_FROM - 4, crc32c(view[_CHECKED_FROM:]))
         return view
 
 
@@ -90,7 +91,7 @@ def decode(data: bytes, offset: int, aborted: Iterable[tuple[int, int]]) -> tupl
             raise SettingsError(f"offset {base} is in a format from before Kafka 0.11: begin after it, with --start")
         if at > len(data):
             break
-        if calc_crc32c(view[start + _CHECKED_FROM : at]) != checksum:
+        if crc32c(view[start + _CHECKED_FROM : at]) != checksum:
             raise BrokerUnavailable(f"the record batch at offset {base} arrived damaged")
         position = max(position, base + last + 1)
         while waiting and waiting[-1][1] <= base + last:
