@@ -1,22 +1,74 @@
-"""What each character is and folds to. Training builds the table; the model file carries it from then on."""
+"""Building the alphabet from Python's Unicode data. Only training does so: the model file carries the result."""
 
 import functools
+import html.entities
 import unicodedata
 
 import numpy as np
-from numpy.typing import NDArray
 
-from pipeline.classifier.features import KIND_BITS, LETTER, POINTS, SPACE, SYMBOL
+from pipeline.classifier.tokens import (
+    CAREFUL,
+    EXPANSION,
+    IGNORED,
+    JOINS,
+    MARK,
+    POINTS,
+    SEVERAL,
+    SPACE,
+    VISIBLE,
+    Alphabet,
+)
+from pipeline.spans import frozen
+
+_UNSPACED = ("CJK", "IDEOGRAPHIC", "HIRAGANA", "KATAKANA", "THAI", "LAO", "KHMER", "MYANMAR", "TIBETAN", "YI ")
+_SILENT = ("VARIATION SELECTOR", "EMOJI MODIFIER", "COMBINING ENCLOSING", "ARABIC TATWEEL")
+_APOSTROPHES = "'`´‘’ʼ"
+_SAME = {**dict.fromkeys("“”„«»", '"'), **dict.fromkeys("‐–—−", "-"), **dict.fromkeys("#_\u200b\ufffd", " ")}
+
+
+def _unit(character: str) -> int:
+    character = _SAME.get(character, character)
+    point, category, name = ord(character), unicodedata.category(character), unicodedata.name(character, "")
+    if character in _APOSTROPHES or category == "Cf" or 0x300 <= point < 0x370 or name.startswith(_SILENT):
+        return IGNORED
+    if category[0] == "M":
+        return point << 8 | MARK
+    if category[0] in "LN":
+        return point << 8 | VISIBLE | (0 if name.startswith(_UNSPACED) else JOINS)
+    if category[0] in "PS" or category == "Cn":  # unassigned: most likely an emoji newer than this Python
+        return point << 8 | VISIBLE | (CAREFUL if character in "&<>@:" else 0)
+    return SPACE
+
+
+def _units(character: str) -> list[int]:
+    """The character in compatibility form, without case or accents; or itself, if that would outgrow its bytes."""
+    if character in _APOSTROPHES:
+        return [IGNORED | CAREFUL]
+    folded = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", character).casefold())
+    units = [unit for unit in map(_unit, folded) if unit != IGNORED] or [IGNORED]
+    room = min(EXPANSION, len(character.encode(errors="replace")))
+    return units if len(units) <= room else [_unit(character)]
 
 
 @functools.cache
-def alphabet() -> NDArray[np.uint32]:
-    """For each code point, `folded << KIND_BITS | kind`."""
-    kinds = {"L": LETTER, "N": LETTER, "M": LETTER, "P": SYMBOL, "S": SYMBOL}
-    return np.array(
-        [
-            ord(chr(c).lower()[0]) << KIND_BITS | kinds.get(unicodedata.category(chr(c))[0], SPACE)
-            for c in range(POINTS)
-        ],
-        np.uint32,
+def build_alphabet() -> Alphabet:
+    characters: list[int] = []
+    expansions: list[int] = []
+    for point in range(POINTS):
+        units = _units(chr(point))
+        if len(units) == 1:
+            characters += units
+        else:
+            characters.append((POINTS + len(expansions)) << 8 | SEVERAL)
+            expansions += units + [IGNORED] * (EXPANSION - len(units))
+    characters[-1] = IGNORED
+    names = {**html.entities.name2codepoint, "apos": ord("'")}
+    entities = [
+        (functools.reduce(lambda packed, byte: packed << 7 | byte, name.encode(), 0), point)
+        for name, point in sorted(names.items(), key=lambda item: item[::-1])
+        if len(name) < 8
+    ]
+    return Alphabet(
+        frozen(np.array(characters + expansions, np.uint32)).view(np.uint32),
+        frozen(np.array(entities, np.int64)).view(np.int64).reshape(-1, 2),
     )

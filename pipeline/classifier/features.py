@@ -1,36 +1,77 @@
-"""Hashed n-grams of UTF-8 text: the one feature code of training and serving."""
+"""Tokens to 32-bit keys of n-grams: the one feature code of training and serving.
+
+Each token gives FAMILIES keys: itself, the pair that ends in it, its stem, and the triple that ends in it. A shifter is a token,
+named by the model, that marks the next few as negated or ends such a stretch. A negated token has keys of its own.
+"""
+
+from collections.abc import Mapping
 
 import numpy as np
-from numpy.typing import NDArray
 
-from pipeline.compiled import helper
-from pipeline.spans import Bytes
+from pipeline.classifier.tokens import MIX, Alphabet, Uint32s, Uint64s, tokenise
+from pipeline.compiled import helper, kernel
+from pipeline.spans import Bytes, frozen
 
-Words = NDArray[np.uint32]
-SPACE, LETTER, SYMBOL = 0, 1, 2
-KIND_BITS = 4
-POINTS = 0x20000
-MIX = np.uint64(0x9E3779B97F4A7C15)
+FAMILIES = 4
+MAX_REACH = 7
+_REACH, _HALF, _TURN = np.uint64(MAX_REACH), np.uint64(32), np.uint64(29)
+_ZERO, _THREE = np.uint64(0), np.uint64(3)
+_NEGATED, _STEM, _START = np.uint64(0xD6E8FEB86659FD93), np.uint64(0xA0761D6478BD642F), np.uint64(0xE7037ED1A0B428DB)
 
 
 @helper
-def find_keys(data: Bytes, start: int, end: int, alphabet: Words, keys: Words) -> int:
-    """Write the text's keys, at most two a byte, and return their number."""
-    count, word, previous, at = 0, np.uint64(0), np.uint64(1), start
-    while at <= end:
-        point = np.int64(data[at]) if at < end else np.int64(32)
-        at += 1
-        if point >= 0xC0:
-            more = 1 + (point >= 0xE0) + (point >= 0xF0)
-            point &= 0x3F >> more
-            for _ in range(min(more, end - at)):
-                point = point << 6 | data[at] & 0x3F
-                at += 1
-        entry = alphabet[min(point, POINTS - 1)]
-        if word and entry & 15 != LETTER:
-            keys[count] = word * MIX >> np.uint64(32)
-            keys[count + 1] = (previous * MIX + word) * MIX >> np.uint64(32)
-            count, previous, word = count + 2, word * MIX, np.uint64(0)
-        if entry & 15 != SPACE:
-            word = (word ^ np.uint64(entry)) * np.uint64(0x100000001B3)
+def _mix(value: np.uint64) -> np.uint64:
+    return (value ^ value >> _TURN) * MIX
+
+
+@helper
+def find_keys(
+    data: Bytes, start: int, end: int, alphabet: Alphabet, shifters: Uint32s, scratch: Uint64s, keys: Uint32s
+) -> int:
+    """Write a text's keys, one family after the other, and return the number in each family.
+
+    With `room = end - start + 4`, `scratch` needs `2 * room` places and `keys` `FAMILIES * room`.
+    """
+    words, stems = scratch[: end - start + 4], scratch[end - start + 4 :]
+    count = tokenise(data, start, end, alphabet, words, stems)
+    singles, pairs, stemmed, triples = keys, keys[count:], keys[2 * count :], keys[3 * count :]
+    mask = np.uint64(len(shifters) - 1)
+    one = two = _START
+    reach = 0
+    for i in range(count):
+        word = _mix(words[i])
+        key = word >> _HALF
+        shifter = np.uint64(shifters[key >> _THREE & mask]) ^ key & ~_REACH
+        negated = _NEGATED if (reach > 0) & (shifter > _REACH) else _ZERO
+        reach = int(np.int64(shifter)) if shifter <= _REACH else reach - 1
+        pair = _mix(one) + word
+        singles[i] = (word ^ negated) >> _HALF
+        pairs[i] = pair >> _HALF
+        triples[i] = _mix(two) + word >> _HALF
+        stemmed[i] = (_mix(stems[i] * _STEM) ^ negated) >> _HALF
+        one, two = word, pair
     return count
+
+
+@kernel
+def text_keys(text: Bytes, alphabet: Alphabet, shifters: Uint32s) -> Uint32s:
+    """One text's keys, repeats included, one family after the other."""
+    room = len(text) + 4
+    keys = np.empty(FAMILIES * room, np.uint32)
+    return keys[: FAMILIES * find_keys(text, 0, len(text), alphabet, shifters, np.empty(2 * room, np.uint64), keys)]
+
+
+def shifter_table(reaches: Mapping[str, int], alphabet: Alphabet) -> Uint32s:
+    """A collision-free table of tokens, each with the number of tokens that it negates; 0 ends a negation."""
+    table = np.zeros(1, np.uint32)
+    entries = {}
+    for token, reach in reaches.items():
+        keys = text_keys(frozen(token.encode()), alphabet, frozen(table).view(np.uint32))
+        if len(keys) != FAMILIES or not 0 <= reach <= MAX_REACH:
+            raise ValueError(f"a shifter is one token with a reach of 0 to {MAX_REACH}, not {token!r} with {reach}")
+        entries[int(keys[0]) >> 3] = reach
+    while len({key % len(table) for key in entries}) < len(entries):
+        table = np.zeros(2 * len(table), np.uint32)
+    for key, reach in entries.items():
+        table[key % len(table)] = key << 3 | reach
+    return frozen(table).view(np.uint32)

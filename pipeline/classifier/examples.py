@@ -1,0 +1,14 @@
+"""What training learns from."""
+
+from typing import Literal, NamedTuple
+
+Label = Literal["negative", "neutral", "positive"]
+
+
+class Example(NamedTuple):
+    """A labelled text. `neutral` means that it states no opinion, not that it is lukewarm."""
+
+    text: str
+    label: Label
+    thread: str | None = None  # a thread is held out whole, or not at all
+    weight: float = 1.0

@@ -1,0 +1,137 @@
+"""Keys to scores, by way of the table of weights.
+
+A key's top bits choose its slot, and one 32-bit slot holds all that is known of it. From the top: the polarity
+weight (int8), the neutral weight (int8), the scale (6 bits), and the key's lowest 10 bits, which tell it from
+strangers. Over the distinct features of a text that the table holds:
+
+    polarity margin = sum(scale * polarity weight) / sqrt(sum(scale ** 2))
+    neutral margin  = sum(neutral weight) / sqrt(their number)
+"""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pipeline.classifier.features import FAMILIES, find_keys
+from pipeline.classifier.tokens import Alphabet, Uint32s
+from pipeline.compiled import helper, kernel
+from pipeline.spans import Bytes, Ints
+
+Floats = NDArray[np.float32]
+Doubles = NDArray[np.float64]
+
+CHECK_BITS = 10
+CHECK = (1 << CHECK_BITS) - 1
+MAX_SCALE, MAX_WEIGHT = 63, 127
+MIN_BITS, MAX_BITS = 10, 32 - CHECK_BITS
+
+# The columns of `measure`. A head's logit is a weighted sum of the first TERMS. SIZE is the logarithm of the number of
+# distinct features, and COVERAGE the share of the text's tokens and pairs that the table holds.
+ONE, SIZE, POLARITY, POLARITY_BY_SIZE, STRENGTH, NEUTRALITY, LENGTH, COVERAGE = range(8)
+TERMS = COVERAGE
+SHORT = 120  # distinct features; LENGTH is how far a text goes beyond that
+_BENEFIT_OF_DOUBT = 3  # found features granted to every text, as the coverage of a short one says little
+
+
+def pack_slots(keys: Uint32s, scales: Ints, polarity: Ints, neutral: Ints) -> Uint32s:
+    slots = (polarity & 0xFF) << 24 | (neutral & 0xFF) << 16 | scales << CHECK_BITS | keys & CHECK
+    return slots.astype(np.uint32)
+
+
+@helper
+def _gather(keys: Uint32s, counted: int, table: Uint32s, shift: np.uint64, seen: Uint32s, entries: Uint32s) -> int:
+    """Write each key's entry, or 0 for a stranger or a repeat. Return how many of the first `counted` the table holds.
+
+    No address waits for a read of the table, so its cache misses overlap.
+    """
+    for i in range(len(keys)):
+        entries[i] = table[np.uint64(keys[i]) >> shift]
+    found = 0
+    for i in range(len(keys)):
+        slot = np.uint64(keys[i]) >> shift
+        place, bit = slot >> np.uint64(5), np.int64(slot) & 31
+        held = int(np.int64(np.uint32(entries[i] ^ keys[i]) & CHECK == 0))
+        bits = np.int64(seen[place])
+        seen[place] = bits | held << bit
+        entries[i] &= -(held & ~bits >> bit)
+        found += held & (i < counted)
+    for i in range(len(keys)):
+        seen[np.uint64(keys[i]) >> shift + np.uint64(5)] = 0
+    return found
+
+
+@helper
+def _sums(entries: Uint32s) -> tuple[int, int, int, int]:
+    polarity = neutral = squares = distinct = 0
+    for i in range(len(entries)):
+        entry = int(np.int64(np.int32(entries[i])))
+        scale = entry >> CHECK_BITS & MAX_SCALE
+        polarity += scale * (entry >> 24)
+        neutral += int(np.int64(np.int8(entry >> 16)))
+        squares += scale * scale
+        distinct += scale > 0
+    return polarity, neutral, squares, distinct
+
+
+@helper
+def _measure_keys(
+    keys: Uint32s,
+    count: int,
+    families: int,
+    table: Uint32s,
+    shift: np.uint64,
+    seen: Uint32s,
+    entries: Uint32s,
+    out: Doubles,
+    row: int,
+) -> None:
+    covered = _gather(keys[: families * count], 2 * count, table, shift, seen, entries)
+    polarity, neutral, squares, distinct = _sums(entries[: families * count])
+    margin, size = polarity / (MAX_WEIGHT * math.sqrt(max(squares, 1))), math.log(1 + distinct)
+    out[row, ONE], out[row, SIZE], out[row, LENGTH] = 1, size, max(0.0, size - math.log(SHORT))
+    out[row, POLARITY], out[row, POLARITY_BY_SIZE], out[row, STRENGTH] = margin, margin * size, abs(margin)
+    out[row, NEUTRALITY] = neutral / (MAX_WEIGHT * math.sqrt(max(distinct, 1)))
+    out[row, COVERAGE] = (covered + _BENEFIT_OF_DOUBT) / (2 * count) if covered and distinct else 0
+
+
+@kernel
+def measure(
+    data: Bytes,
+    starts: Ints,
+    ends: Ints,
+    alphabet: Alphabet,
+    shifters: Uint32s,
+    families: int,
+    table: Uint32s,
+    seen: Uint32s,
+) -> Doubles:
+    """One row of measurements a text. `seen` has a bit for each slot; it comes and is left all zero."""
+    room = 4
+    for row in range(len(starts)):
+        room = max(room, ends[row] - starts[row] + 4)
+    scratch, lists = np.empty(2 * room, np.uint64), np.empty((2, FAMILIES * room), np.uint32)
+    keys, entries = lists[0], lists[1]
+    shift = np.uint64(32 - round(math.log2(len(table))))
+    out = np.empty((len(starts), COVERAGE + 1))
+
+    for row in range(len(starts)):
+        count = find_keys(data, starts[row], ends[row], alphabet, shifters, scratch, keys)
+        _measure_keys(keys, count, families, table, shift, seen, entries, out, row)
+    return out
+
+
+@kernel
+def calibrate(measured: Doubles, heads: Doubles, min_coverage: float) -> tuple[Floats, Floats, NDArray[np.bool_]]:
+    """Negative, neutral and known. `heads` has a row of TERMS weights for polarity, and may have one for neutral."""
+    size = len(measured)
+    scores, known = np.empty((2, size), np.float32), np.empty(size, np.bool_)
+    for row in range(size):
+        scores[0, row], scores[1, row] = 0.5, 0
+        known[row] = measured[row, COVERAGE] > min_coverage
+        for head in range(len(heads) if known[row] else 0):
+            logit = 0.0
+            for term in range(TERMS):
+                logit += heads[head, term] * measured[row, term]
+            scores[head, row] = 1 / (1 + math.exp(-logit))
+    return scores[0], scores[1], known

@@ -1,0 +1,78 @@
+"""The model file: safetensors arrays, with a manifest that holds the format version and a checksum."""
+
+import os
+import secrets
+import zlib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import safetensors
+import safetensors.numpy
+from numpy.typing import NDArray
+
+from pipeline.errors import ModelError
+
+FORMAT = 1  # raise it with any change to what a key, a slot or a term means
+Arrays = Mapping[str, NDArray[Any]]
+
+
+class _Version(msgspec.Struct):
+    format: int
+
+
+class _Manifest(_Version):
+    name: str
+    checksum: int
+
+
+def checksum(name: str, arrays: Arrays) -> int:
+    """CRC-32 of the name and of every array's name, type, shape and content."""
+    crc = zlib.crc32(name.encode())
+    for key, array in sorted(arrays.items()):
+        crc = zlib.crc32(array.data, zlib.crc32(f"{key}{array.dtype.str}{array.shape}".encode(), crc))
+    return crc
+
+
+def write(path: Path, name: str, arrays: Arrays) -> None:
+    """Replace `path` in one step, so that a reader finds the old file or the new. Raises ModelError."""
+    manifest = msgspec.json.encode(_Manifest(FORMAT, name, checksum(name, arrays))).decode()
+    draft = path.parent / f".moodvane-{secrets.token_hex(8)}.tmp"
+    try:
+        file = draft.open("xb")
+        try:
+            with file:
+                file.write(safetensors.numpy.save(dict(arrays), {"moodvane": manifest}))
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise ModelError(f"cannot write the model {path}: {error.strerror}") from None
+
+
+def read(path: Path) -> tuple[str, Arrays]:
+    """The name and the arrays, as they were written. Raises ModelError."""
+    if not path.is_file():
+        raise ModelError(f"cannot read the model {path}: {'not a file' if path.exists() else 'no such file'}")
+    try:
+        with safetensors.safe_open(path, "numpy") as file:
+            manifest = (file.metadata() or {}).get("moodvane")
+            if manifest is None:
+                raise ModelError(f"{path} is not a Moodvane model; make one with `moodvane train`")
+            version = msgspec.json.decode(manifest, type=_Version).format
+            if version != FORMAT:
+                cure = "upgrade Moodvane" if version > FORMAT else "train it again"
+                raise ModelError(f"the model {path} has format {version}, and this release reads {FORMAT}; {cure}")
+            stated = msgspec.json.decode(manifest, type=_Manifest)
+            arrays = {key: file.get_tensor(key) for key in file.keys()}  # noqa: SIM118
+    except OSError as error:
+        cause = (error.strerror or error) if os.access(path, os.R_OK) else "permission denied"
+        raise ModelError(f"cannot read the model {path}: {cause}") from None
+    except (safetensors.SafetensorError, msgspec.DecodeError, TypeError, ValueError, AttributeError):
+        raise ModelError(f"{path} is damaged, cut off or not a Moodvane model") from None
+    if checksum(stated.name, arrays) != stated.checksum:
+        raise ModelError(f"the model {path} is damaged: its checksum does not match")
+    return stated.name, arrays

@@ -1,0 +1,29 @@
+import random
+
+import pytest
+
+from pipeline.classifier.examples import Example
+from pipeline.classifier.model import Model
+
+WORDS = {
+    "negative": ["awful", "broken", "useless", "slow"],
+    "positive": ["lovely", "solid", "superb", "quick"],
+    "neutral": ["tuesday", "boxed", "listed", "blue"],
+}
+
+
+@pytest.fixture(scope="session")
+def bundled():
+    return Model.load()
+
+
+@pytest.fixture(scope="session")
+def examples():
+    """Made-up texts in which one word gives the label away."""
+    rng = random.Random(0)
+    filler = ["the", "kettle", "lamp", "is", "was", "my", "new", "so", "and", "it"]
+    return [
+        Example(" ".join([*rng.choices(filler, k=4), rng.choice(words), *rng.choices(filler, k=2)]), label)
+        for _ in range(100)
+        for label, words in WORDS.items()
+    ]
