@@ -65,6 +65,6 @@ else:
 
         def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
             to, of = (context.make_array(signature.args[i])(context, builder, args[i]).data for i in (0, 2))
-            cgutils.rawmemcpy(builder, builder.gep(to, [args[1]]), builder.gep(of, [args[3]]), args[4], 1)
+            cgutils.raw_memcpy(builder, builder.gep(to, [args[1]]), builder.gep(of, [args[3]]), args[4], 1)
 
         return types.void(target, types.int64, source, types.int64, types.int64), build
