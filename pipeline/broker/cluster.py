@@ -19,6 +19,7 @@ Address = tuple[str, int]
 
 GROUP, TRANSACTION = 0, 1
 OUT_OF_RANGE, UNKNOWN_TOPIC = 1, 3
+TOO_LARGE = (10, 18)
 _BUSY = 51  # CONCURRENT_TRANSACTIONS: the markers of the last transaction are still being written
 _PASSING = {3, 5, 6, 7, 8, 9, 14, 15, 16, 19, 20, 41, _BUSY, 56, 74, 75, 78}
 _FORBIDDEN = {29, 30, 31, 53}

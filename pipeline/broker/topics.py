@@ -54,7 +54,7 @@ def administrator(settings: Settings) -> Iterator[Any]:
         raise BrokerUnavailable(f"Kafka at {settings.brokers} failed an administrative request: {error}") from None
 
 
-def ensure(settings: Settings, names: Iterable[str] = CONFIGS) -> dict[str, Topic]:
+def ensure(settings: Settings, names: Iterable[str] = CONFIGS, create: bool = True) -> dict[str, Topic]:
     """The topics of these short names, made if need be. Raises SettingsError where one would lose or corrupt data."""
     wanted = {settings.topic(name): name for name in names}
     if settings.input_topic in {f"{settings.prefix}.{name}" for name in CONFIGS.keys() - {"comments"}}:
@@ -62,6 +62,8 @@ def ensure(settings: Settings, names: Iterable[str] = CONFIGS) -> dict[str, Topi
     with administrator(settings) as admin:
         found = _describe(admin, wanted)
         if missing := [topic for topic in wanted if topic not in found]:
+            if not create:
+                raise SettingsError(f"there is no topic {missing[0]} on {settings.brokers}: `moodvane run` makes it")
             if settings.input_topic in missing:
                 raise SettingsError(f"--input-topic {settings.input_topic} does not exist on {settings.brokers}")
             paired = [found[t]["partitions"] for t in found if wanted[t] in ("scored", "contexts-changelog")]

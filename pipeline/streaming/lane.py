@@ -4,17 +4,17 @@ import asyncio
 import logging
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
-from pipeline.broker.cluster import OUT_OF_RANGE, Cluster, Refused
+from pipeline.broker.cluster import OUT_OF_RANGE, TOO_LARGE, Cluster, Refused
 from pipeline.broker.dead_letters import DeadLetter
 from pipeline.broker.reader import Reader
 from pipeline.broker.records import NO_RECORDS, Records
-from pipeline.broker.topics import Topic
+from pipeline.broker.topics import Topic, ensure
 from pipeline.broker.writer import Writer
-from pipeline.errors import BrokerUnavailable
+from pipeline.errors import BrokerUnavailable, MoodvaneError
 from pipeline.intake.rejects import Reject
 from pipeline.settings import Settings
 from pipeline.streaming import checkpoints, metrics
@@ -25,6 +25,7 @@ log = logging.getLogger(__name__)
 
 _REPORT_SECONDS = 0.5  # between copies of the offset to the group, each of which costs two more requests
 _IDLE_SECONDS = 5
+_PACE_SECONDS, _BURST = 0.02, 8  # a lane that keeps up commits no more often than this, after a burst of so many
 _PURGE_SECONDS = 30
 
 
@@ -86,7 +87,7 @@ class Lane:
     def __init__(
         self,
         settings: Settings,
-        topics: Mapping[str, Topic],
+        topics: dict[str, Topic],
         stage: Stage,
         partition: int,
         group: str,
@@ -126,11 +127,19 @@ class Lane:
                 metrics.LANE_RESTARTS.labels(self.stage.name).inc()
                 if not self._closing:
                     log.warning("%s starts again from its last commit in %g s: %s", self._key, pause, error)
+                if isinstance(error, Refused) and error.code in TOO_LARGE:
+                    await self._learn_limits()
             finally:
                 self.ready = self._committing = False
                 self.stage.release(self.partition)
             if not self._closing:
                 await asyncio.sleep(pause)  # time to hear whether the partition went to another worker
+
+    async def _learn_limits(self) -> None:
+        """A topic's limit was lowered. Every lane shares `topics`, and cuts by the new one from now on."""
+        with suppress(MoodvaneError):
+            for name, topic in (await asyncio.to_thread(ensure, self._settings, create=False)).items():
+                self._topics[name] = self._topics[name]._replace(limit=topic.limit)
 
     async def _serve(self, cluster: Cluster) -> None:
         # The order is the guarantee: fence the last owner first, and only then read what it committed.
@@ -144,7 +153,7 @@ class Lane:
             checkpoint.topic_id, checkpoint.offset = self.source.id, await reader.first_offset()
         await self.stage.restore(cluster, self.partition, checkpoint)
         reader.position, self.ready, self.progressed = checkpoint.offset, True, time.monotonic()
-        reported, reported_at, purged_at = -1, 0.0, time.monotonic()
+        reported, reported_at, purged_at, paced_to = -1, 0.0, time.monotonic(), 0.0
         while not self._closing:
             outbox, before = Outbox(self._topics), reader.position
             wait = _IDLE_SECONDS if reported == before else max(0.0, reported_at + _REPORT_SECONDS - time.monotonic())
@@ -161,6 +170,10 @@ class Lane:
             if self.stage.purges and now > purged_at + _PURGE_SECONDS and not self._closing:
                 purged_at = now
                 await reader.delete_before(checkpoint.offset)
+            if not self.behind and not self._closing:
+                paced_to = max(paced_to, now - _BURST * _PACE_SECONDS) + _PACE_SECONDS
+                if paced_to > self.progressed:
+                    await asyncio.sleep(paced_to - self.progressed)
 
     async def _fetch(self, reader: Reader, wait: float, outbox: Outbox) -> Records:
         """Input that Kafka no longer has is reported in a dead letter, and the lane goes on with what is left."""

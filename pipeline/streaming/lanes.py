@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from pipeline.broker.topics import Topic
 from pipeline.settings import Settings
@@ -19,7 +19,7 @@ _CLOSE_SECONDS = 5
 
 class Lanes:
     def __init__(
-        self, settings: Settings, topics: Mapping[str, Topic], stages: Sequence[Stage], group: str, worker: str
+        self, settings: Settings, topics: dict[str, Topic], stages: Sequence[Stage], group: str, worker: str
     ) -> None:
         self._settings, self._topics, self._group = settings, topics, group
         self._stages = {topics[stage.source].name: stage for stage in stages}

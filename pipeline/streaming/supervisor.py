@@ -6,7 +6,6 @@ import logging
 import os
 import sys
 import time
-from collections.abc import Sequence
 
 import msgspec
 
@@ -17,7 +16,7 @@ log = logging.getLogger(__name__)
 
 WORKER = (sys.executable, "-P", "-m", "pipeline.streaming.worker")
 _STOP_SECONDS = 10
-_LONGEST_PAUSE = 30
+_LONGEST_PAUSE = 8
 # Batches are megabytes that live for milliseconds: glibc would map each afresh and fault in every page.
 _TUNING = {
     "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
@@ -33,10 +32,8 @@ class WorkerRefused(Exception):
 class Supervisor:
     """Until a worker has started, any failure ends the run. After that only one that no restart can mend does."""
 
-    def __init__(
-        self, settings: Settings, *, patience: float = 8, quiet: bool = False, command: Sequence[str] = WORKER
-    ) -> None:
-        self._settings, self._patience, self._quiet, self._command = settings, patience, quiet, command
+    def __init__(self, settings: Settings, *, patience: float = 8, quiet: bool = False) -> None:
+        self._settings, self._patience, self._quiet = settings, patience, quiet
         self.started = asyncio.Event()
 
     async def run(self) -> None:
@@ -57,7 +54,7 @@ class Supervisor:
             status = await self._run_once(Orders(self._settings, index, restarts, self._patience, self._quiet))
             if status == REFUSED or (status > 0 and not self.started.is_set()):
                 raise WorkerRefused
-            pause = 0.5 if time.monotonic() - began > 60 else min(_LONGEST_PAUSE, max(0.5, 2 * pause))
+            pause = 0.5 if time.monotonic() - began > 30 else min(_LONGEST_PAUSE, max(0.5, 2 * pause))
             cause = (
                 f"was ended by signal {-status}"
                 if status < 0
@@ -72,7 +69,7 @@ class Supervisor:
     async def _run_once(self, orders: Orders) -> int:
         pipe = asyncio.subprocess.PIPE
         worker = await asyncio.create_subprocess_exec(
-            *self._command, stdin=pipe, stdout=pipe, env=_TUNING | dict(os.environ), start_new_session=True
+            *WORKER, stdin=pipe, stdout=pipe, env=_TUNING | dict(os.environ), start_new_session=True
         )
         assert worker.stdin and worker.stdout
         try:
