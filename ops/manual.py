@@ -17,7 +17,11 @@ def _settings() -> list[list[str]]:
     rows = [["Flag", "Default", "Meaning"]]
     for field in msgspec.structs.fields(Settings):
         kind, meta = field.type.__origin__, field.type.__metadata__[-1]
-        value = "|".join(typing.get_args(kind)) if typing.get_origin(kind) is typing.Literal else meta.extra["metavar"]
+        value = (
+            "|".join(filter(None, typing.get_args(kind)))
+            if typing.get_origin(kind) is typing.Literal
+            else meta.extra["metavar"]
+        )
         flag = f"--{field.name.replace('_', '-')} {value or ''}".strip()
         default = "" if field.default in (None, ()) or kind is bool else str(field.default)
         rows.append([f"`{flag}`", default, meta.description + " Repeatable." * (field.default == ())])

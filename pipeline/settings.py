@@ -27,6 +27,30 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         Annotated[str, Meta(pattern=_TOPIC)] | None,
         _about("cluster", "Read this existing topic in place of PREFIX.comments.", "TOPIC"),
     ] = None
+    security_protocol: Annotated[
+        Literal["", "PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"],
+        _about("cluster", "Without it, SASL or any --tls- setting turns TLS on."),
+    ] = ""
+    tls_ca: Annotated[str | None, _about("cluster", "Trust these authorities, not the system's.", "FILE")] = None
+    tls_cert: Annotated[str | None, _about("cluster", "Our certificate, for mutual TLS.", "FILE")] = None
+    tls_key: Annotated[str | None, _about("cluster", "Its key, if that is in a file of its own.", "FILE")] = None
+    tls_key_password_file: Annotated[
+        str | None, _about("cluster", "The key's password; or set MOODVANE_TLS_KEY_PASSWORD.", "FILE")
+    ] = None
+    sasl_mechanism: Annotated[
+        Literal["", "PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER"], _about("cluster", "How to log in.")
+    ] = ""
+    sasl_username: Annotated[str | None, _about("cluster", "The user, or the OAuth client's id.", "NAME")] = None
+    sasl_password_file: Annotated[
+        str | None,
+        _about("cluster", "The password or the OAuth client's secret; or set MOODVANE_SASL_PASSWORD.", "FILE"),
+    ] = None
+    sasl_token_file: Annotated[
+        str | None, _about("cluster", "An OAuth token, read for each connection; or set MOODVANE_SASL_TOKEN.", "FILE")
+    ] = None
+    oauth_url: Annotated[str | None, _about("cluster", "Get tokens here, by client credentials.", "URL")] = None
+    oauth_scope: Annotated[str | None, _about("cluster", "The scope to ask for.", "SCOPE")] = None
+
     partitions: Annotated[int, _about("layout", "Partitions of new topics and of the table.", ge=1, le=1024)] = 4
 
     field: Annotated[
@@ -65,6 +89,10 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     @classmethod
     def names_in(cls, *groups: str) -> list[str]:
         return [name for name, kind in cls.__annotations__.items() if kind.__metadata__[-1].extra["group"] in groups]
+
+    def groups(self) -> dict[str, str]:
+        """The consumer group of each job."""
+        return {"sentiment": self.prefix}
 
     def topic(self, name: str) -> str:
         """The full name of one of the pipeline's topics."""

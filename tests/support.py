@@ -14,8 +14,9 @@ import urllib.request
 
 import numpy as np
 from confluent_kafka import Consumer, KafkaError, Producer, TopicPartition
-from confluent_kafka.admin import AdminClient, NewTopic
+from confluent_kafka.admin import AdminClient, NewTopic, OffsetSpec
 from hypothesis import settings
+from kafka import KafkaAdminClient
 from prometheus_client.parser import text_string_to_metric_families
 
 from pipeline.broker.local import free_port
@@ -94,6 +95,23 @@ class Site:
         self.admin.create_topics([NewTopic(self.topic(name), partitions, config=configs)])[self.topic(name)].result()
         eventually(lambda: self.topic(name) in self.admin.list_topics().topics)
         return self.topic(name)
+
+    def remake(self, name, **configs):
+        self.admin.delete_topics([self.topic(name)])[self.topic(name)].result()
+        self.create(name, **configs)
+
+    def first_offsets(self, name):
+        """The sum of the partitions' first offsets."""
+        places = [
+            TopicPartition(self.topic(name), p) for p in self.admin.list_topics().topics[self.topic(name)].partitions
+        ]
+        return sum(
+            f.result().offset for f in self.admin.list_offsets(dict.fromkeys(places, OffsetSpec.earliest())).values()
+        )
+
+    def transactional_ids(self):
+        with contextlib.closing(KafkaAdminClient(bootstrap_servers=self.kafka.address)) as admin:
+            return [each.transactional_id for listed in admin.list_transactions().values() for each in listed]
 
     def producer(self, **more):
         return Producer({**self.client, "enable.idempotence": True, "message.max.bytes": 3_000_000, **more})

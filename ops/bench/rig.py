@@ -5,16 +5,18 @@ import os
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import msgspec
 import psutil
 from confluent_kafka import Consumer, KafkaError, Producer, TopicPartition
-from confluent_kafka.admin import AdminClient, NewTopic
+from confluent_kafka.admin import AdminClient, AlterConfigOpType, ConfigEntry, ConfigResource, NewTopic
 
 from ops import corpora
 from pipeline.broker.local import LocalKafka, free_port
@@ -29,7 +31,7 @@ def broker() -> Iterator[LocalKafka]:
     os.sched_setaffinity(0, {BROKER_CORE})
     with (
         tempfile.TemporaryDirectory() as folder,
-        LocalKafka(Path(folder), settings={"log.segment.delete.delay.ms": 0}) as kafka,
+        LocalKafka(Path(folder), settings={"log.segment.delete.delay.ms": 0, "log.cleaner.backoff.ms": 1000}) as kafka,
     ):
         yield kafka
 
@@ -107,7 +109,32 @@ def running(kafka: LocalKafka, launch: Launch, partitions: int = 4) -> Iterator[
             deleted.result()
 
 
-def drain(job: Job, comments: Comments, count: int) -> float:
+def configure(kafka: LocalKafka, topic: str, configs: Mapping[str, object]) -> None:
+    entries = [ConfigEntry(key, str(value), incremental_operation=AlterConfigOpType.SET) for key, value in configs.items()]
+    admin, resource = AdminClient({"bootstrap.servers": kafka.address}), ConfigResource("topic", topic, incremental_configs=entries)
+    admin.incremental_alter_configs([resource])[resource].result()
+
+
+@contextlib.contextmanager
+def stuttering(pid: int) -> Iterator[None]:
+    """Let a process run for only a tenth of each half second."""
+    done, process = threading.Event(), psutil.Process(pid)
+
+    def stutter() -> None:
+        while not done.wait(0.05):
+            process.suspend()
+            time.sleep(0.45)
+            process.resume()
+
+    (thread := threading.Thread(target=stutter)).start()
+    try:
+        yield
+    finally:
+        done.set()
+        thread.join()
+
+
+def drain(job: Job, comments: Comments, count: int, during: Callable[[], Any] = contextlib.nullcontext) -> float:
     """Comments a second, from the commit of a backlog written in one transaction until its last result is committed."""
     settings = {"bootstrap.servers": job.kafka.address, "transactional.id": job.input, "linger.ms": 50}
     producer = Producer({**settings, "transaction.timeout.ms": 600_000, "batch.size": 900_000})
@@ -124,7 +151,8 @@ def drain(job: Job, comments: Comments, count: int) -> float:
         before = _ends(consumer, job)
         producer.commit_transaction()
         began = time.monotonic()
-        history = _watch(consumer, job, sum(before) + count)
+        with during():
+            history = _watch(consumer, job, sum(before) + count)
         lasts = _count(consumer, job, before, count)
     ended = next(when for when, ends in history if all(end > last for end, last in zip(ends, lasts, strict=True)))
     return count / (ended - began)

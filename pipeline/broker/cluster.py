@@ -7,15 +7,15 @@ from collections.abc import Awaitable, Callable
 from typing import Any, Self, TypeVar
 
 from aiokafka import errors
-from aiokafka.conn import collect_hosts, create_conn
+from aiokafka.conn import collect_hosts
 from aiokafka.protocol.coordination import FindCoordinatorRequest
 from aiokafka.protocol.metadata import MetadataRequest
 
+from pipeline.broker.connection import FAILURES, Address, Unanswered, connect, explain
 from pipeline.errors import AccessDenied, BrokerUnavailable, SettingsError
 from pipeline.settings import Settings
 
 T = TypeVar("T")
-Address = tuple[str, int]
 
 GROUP, TRANSACTION = 0, 1
 OUT_OF_RANGE, UNKNOWN_TOPIC = 1, 3
@@ -23,7 +23,6 @@ TOO_LARGE = (10, 18)
 _BUSY = 51  # CONCURRENT_TRANSACTIONS: the markers of the last transaction are still being written
 _PASSING = {3, 5, 6, 7, 8, 9, 14, 15, 16, 19, 20, 41, _BUSY, 56, 74, 75, 78}
 _FORBIDDEN = {29, 30, 31, 53}
-_CONNECT_SECONDS, _ANSWER_SECONDS = 5, 12
 
 
 class Refused(BrokerUnavailable):
@@ -33,10 +32,6 @@ class Refused(BrokerUnavailable):
         known = errors.kafka_errors.get(code)
         super().__init__(f"Kafka answered {known.message if known else f'with error {code}'} for {subject}")
         self.code = code
-
-
-class Unanswered(BrokerUnavailable):
-    """No answer came, so the request may or may not have taken effect."""
 
 
 def check(code: int, subject: str) -> None:
@@ -55,6 +50,8 @@ class Cluster:
             self._seeds: list[Address] = [(host, port) for host, port, _ in collect_hosts(settings.brokers)]
         except ValueError:
             self._seeds = []
+        if "@" in settings.brokers or "/" in settings.brokers:
+            raise SettingsError("--brokers takes HOST:PORT alone, with no scheme and no credentials")
         if not self._seeds or not all(host and 0 < port < 65536 for host, port in self._seeds):
             raise SettingsError(f"--brokers {settings.brokers!r} must be HOST:PORT, or several with commas between")
         self._brokers: dict[int, Address] = {}
@@ -91,17 +88,13 @@ class Cluster:
             if connection is None or not connection.connected():
                 connection = await self._connect(address)
             return await connection.send(request)
-        except (OSError, errors.KafkaError, RuntimeError) as error:  # uvloop's word for a closed socket is RuntimeError
+        except FAILURES as error:
             if connection is not None:
                 connection.close()
-            cause = "it does not answer" if isinstance(error, TimeoutError) else getattr(error, "strerror", None)
-            raise Unanswered(
-                f"cannot reach Kafka at {address[0]}:{address[1]}: {cause or 'it closed the connection'}"
-            ) from None
+            raise explain(error, self.settings, address) from None
 
     async def _connect(self, address: Address) -> Any:
-        async with asyncio.timeout(_CONNECT_SECONDS):
-            fresh = await create_conn(*address, client_id="moodvane", request_timeout_ms=_ANSWER_SECONDS * 1000)
+        fresh = await connect(self.settings, address)
         held = self._connections.get(address)
         if held is not None and held.connected():  # another task was quicker
             fresh.close()

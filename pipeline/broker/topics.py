@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from kafka import KafkaAdminClient, errors
 from kafka.admin import ConfigResource
 
+from pipeline.broker.access import admin_options
 from pipeline.broker.cluster import UNKNOWN_TOPIC, check
 from pipeline.errors import BrokerUnavailable, SettingsError
 from pipeline.settings import Settings
@@ -43,11 +44,11 @@ class Topic(NamedTuple):
 def administrator(settings: Settings) -> Iterator[Any]:
     """A kafka-python admin client whose errors are ours. Reach the cluster first: `Cluster` names causes better."""
     try:
-        with contextlib.closing(
-            KafkaAdminClient(
-                bootstrap_servers=settings.brokers.split(","), client_id="moodvane", bootstrap_timeout_ms=10_000
-            )
-        ) as admin:
+        servers, options = settings.brokers.replace(" ", "").split(","), admin_options(settings)
+        admin = KafkaAdminClient(
+            bootstrap_servers=servers, client_id="moodvane", bootstrap_timeout_ms=10_000, **options
+        )
+        with contextlib.closing(admin):
             yield admin
     except errors.KafkaError as error:
         check(max(0, getattr(error, "errno", 0) or 0), "an administrative request")

@@ -9,7 +9,8 @@ from typing import Any
 from aiokafka.protocol import transaction as txn
 from aiokafka.protocol.produce import ProduceRequest
 
-from pipeline.broker.cluster import GROUP, TRANSACTION, Address, Cluster, Unanswered, check
+from pipeline.broker.cluster import GROUP, TRANSACTION, Cluster, check
+from pipeline.broker.connection import Address, Unanswered
 from pipeline.broker.records import RecordBatch
 from pipeline.errors import BrokerUnavailable
 

@@ -93,3 +93,19 @@ class Display:
             click.style(text, fg=COLOURS.get(text.partition(" ")[0])) if width else text.rstrip()
             for text, width in texts
         )
+
+
+def print_json(messages: Iterable[object]) -> None:
+    click.echo(msgspec.json.Encoder().encode_lines(list(messages)), nl=False)
+
+
+def print_table(headings: list[str], rows: Iterable[Iterable[object]]) -> None:
+    """A small table. Its cells are never taken for markup or escape codes."""
+    from rich import box, console, table, text
+
+    shown = table.Table(
+        *(table.Column(text.Text(printable(name)), overflow="fold") for name in headings), box=box.SIMPLE_HEAD
+    )
+    for row in rows:
+        shown.add_row(*(text.Text(printable(str(cell))) for cell in row))
+    console.Console().print(shown)

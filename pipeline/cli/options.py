@@ -47,8 +47,10 @@ def _option(name: str) -> Callable[[Command], Command]:
     flag = f"--{name.replace('_', '-')}"
     if kind is bool:
         return click.option(flag, is_flag=True, help=meta.description)
-    choice = click.Choice(typing.get_args(kind)) if typing.get_origin(kind) is typing.Literal else None
-    note = "  [repeatable]" if name in _LISTS else "" if field.default is None else f"  [default: {field.default}]"
+    choice = click.Choice([*filter(None, typing.get_args(kind))]) if typing.get_origin(kind) is typing.Literal else None
+    note = (
+        "  [repeatable]" if name in _LISTS else "" if field.default in (None, "") else f"  [default: {field.default}]"
+    )
     metavar = None if choice else meta.extra["metavar"] or "N"
     return click.option(
         flag, type=choice or str, metavar=metavar, multiple=name in _LISTS, help=meta.description + note

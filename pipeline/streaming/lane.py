@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import math
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Iterator
@@ -153,7 +154,7 @@ class Lane:
             checkpoint.topic_id, checkpoint.offset = self.source.id, await reader.first_offset()
         await self.stage.restore(cluster, self.partition, checkpoint)
         reader.position, self.ready, self.progressed = checkpoint.offset, True, time.monotonic()
-        reported, reported_at, purged_at, paced_to = -1, 0.0, time.monotonic(), 0.0
+        reported, reported_at, purged_at, paced_to = -1, 0.0, -math.inf, 0.0
         while not self._closing:
             outbox, before = Outbox(self._topics), reader.position
             wait = _IDLE_SECONDS if reported == before else max(0.0, reported_at + _REPORT_SECONDS - time.monotonic())

@@ -12,6 +12,7 @@ import msgspec
 from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, errors
 from aiokafka.coordinator.protocol import ConsumerProtocolMemberAssignment, ConsumerProtocolMemberMetadata
 
+from pipeline.broker.access import client_options
 from pipeline.broker.cluster import check
 from pipeline.settings import Settings
 from pipeline.streaming.assignment import Place, assign
@@ -71,6 +72,7 @@ class Membership(ConsumerRebalanceListener):  # type: ignore[misc]
             heartbeat_interval_ms=500,
             request_timeout_ms=2 * SESSION_SECONDS * 1000,
             metadata_max_age_ms=15_000,  # how soon new input partitions are noticed
+            **client_options(self._settings),
         )
         listening = None
         try:

@@ -41,7 +41,7 @@ async def work(orders: Orders) -> None:
     gc.set_threshold(50_000, 20, 20)
     stop = loop.create_future()
     _on_stop(lambda: None if stop.done() else stop.set_result(None))
-    lanes = Lanes(settings, topics, stages, settings.prefix, str(orders.index))
+    lanes = Lanes(settings, topics, stages, settings.groups()["sentiment"], str(orders.index))
     print("started", flush=True)
     log.info(
         "reads %s; metrics are at http://%s:%d/metrics",
