@@ -24,7 +24,7 @@ from pipeline.context.table import COUNT, MAX_ROWS, Index, Table, add_row, slot_
 from pipeline.settings import Settings
 from pipeline.spans import Ints
 
-RULES = ("none", "paper")
+RULES = ("none", "paper", "adaptive")
 _PAPER = RULES.index("paper")
 _OPTIONS = np.dtype([("rule", "i8"), ("hours", "i8"), ("trend", "i8"), ("z", "f8"), ("w1", "f8"), ("w2", "f8")])
 _HOUR_MS = 3_600_000
