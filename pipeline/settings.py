@@ -61,7 +61,9 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     carry: Annotated[str, _about("scoring", "The fields that a result carries: all, none, or a,b.", "FIELDS")] = "all"
 
     model: Annotated[str | None, _about("scoring", "A model file, in place of the bundled model.", "FILE")] = None
-    rule: Annotated[Literal["adaptive", "paper", "none"], _about("scoring", "How context corrects a score.")] = "paper"
+    rule: Annotated[Literal["adaptive", "paper", "none"], _about("scoring", "How context corrects a score.")] = (
+        "adaptive"
+    )
     context: Annotated[Literal["thread", "keyword"], _about("scoring", "What corrects a comment that has both.")] = (
         "thread"
     )

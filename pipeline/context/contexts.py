@@ -3,10 +3,13 @@
 A thread is one row. A keyword has a row for each hour of the comments' own time, and a comment reads those up to its own.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from pipeline.bytework import mix
 from pipeline.compiled import helper, kernel
+from pipeline.context.adaptive import CONTEXT_MEMORY, STREAM, adaptive_rule, learn
 from pipeline.context.events import (
     KEYWORD,
     NEGATIVE,
@@ -25,7 +28,7 @@ from pipeline.settings import Settings
 from pipeline.spans import Ints
 
 RULES = ("none", "paper", "adaptive")
-_PAPER = RULES.index("paper")
+_PAPER, _ADAPTIVE = RULES.index("paper"), RULES.index("adaptive")
 _OPTIONS = np.dtype([("rule", "i8"), ("hours", "i8"), ("trend", "i8"), ("z", "f8"), ("w1", "f8"), ("w2", "f8")])
 _HOUR_MS = 3_600_000
 _KEYWORD_GRACE = 6 * 86_400  # seconds that an hour's row outlives its window, so that an outage does not erase it
@@ -37,6 +40,7 @@ class Contexts:
 
     def __init__(self, settings: Settings, max_rows: int = MAX_ROWS) -> None:
         self.table = Table(max_rows)
+        self.streams = np.zeros(2, STREAM)  # threads and keywords each earn their own trust
         options = (
             RULES.index(settings.rule),
             settings.keyword_hours,
@@ -55,7 +59,7 @@ class Contexts:
         self.expire(now)
         table, done = self.table, 0
         while True:
-            state = table.rows, table.index, table.changed, table.counters
+            state = table.rows, table.index, table.changed, table.counters, self.streams
             done = _correct(events, entries, done, verdicts, *state, self._options, int(now))
             if done == len(entries):
                 return
@@ -77,18 +81,50 @@ def _low_key(event: Record, hours_back: int) -> np.uint64:
     return np.uint64(event.low ^ mix(hour) if event.kind == KEYWORD else event.low)
 
 
+class Window(NamedTuple):
+    """A context before a comment. `recent` counts the negatives among the last `trend`."""
+
+    size: int
+    negatives: int
+    recent: int
+    weight: float
+    total: float
+
+
 @helper
-def _read_window(event: Record, rows: Records, index: Index, own: int, options: Record) -> tuple[int, int, int]:
-    """The comments in an event's window, the negative ones, and the negative ones among the last `trend`."""
-    size, negatives, recent = 0, 0, 0
+def _read_window(event: Record, rows: Records, index: Index, own: int, options: Record) -> Window:
+    size, negatives, recent, weight, total = 0, 0, 0, 0.0, 0.0
     for back in range(options.hours if event.kind == KEYWORD else 1):
         number = index[slot_of(rows, index, event.high, _low_key(event, back))] if back else own
         if number >= 0:
             row = rows[number]
-            for bit in range(min(row.size, options.trend - size)):
+            for bit in range(min(row.size, options.trend - size) if options.rule == _PAPER else 0):
                 recent += int(np.int64(row.recent >> np.uint64(bit) & np.uint64(1)))
+            faded = 1 - weight * (1 - CONTEXT_MEMORY)  # CONTEXT_MEMORY to the power of the later rows' comments
             size, negatives = size + row.size, negatives + row.negatives
-    return size, negatives, recent
+            weight, total = weight + faded * row.weight, total + faded * row.total
+    return Window(size, negatives, recent, weight, total)
+
+
+@helper
+def _judge(event: Record, verdict: Record, window: Window, stream: Record, options: Record) -> None:
+    raw = event.negative / ONE
+    verdict.size, verdict.share = window.size, units(window.negatives / max(window.size, 1))
+    if event.label != UNKNOWN and options.rule == _PAPER:
+        weights = options.z, options.w1, options.w2
+        verdict.negative = units(paper_rule(raw, window.size, window.negatives, window.recent, options.trend, *weights))
+    elif event.label != UNKNOWN and options.rule == _ADAPTIVE:
+        verdict.negative = units(adaptive_rule(raw, window.weight, window.total, stream))
+    if event.label <= NEGATIVE:
+        verdict.label = polarity(verdict.negative)
+        learn(raw, window.weight, window.total, stream)
+
+
+@helper
+def _count(event: Record, row: Record) -> None:
+    row.size, row.negatives = row.size + 1, row.negatives + event.label
+    row.recent = row.recent << np.uint64(1) | np.uint64(event.label)
+    row.weight, row.total = row.weight * CONTEXT_MEMORY + 1, row.total * CONTEXT_MEMORY + event.negative / ONE
 
 
 @kernel
@@ -101,6 +137,7 @@ def _correct(
     index: Index,
     changed: Index,
     counters: Ints,
+    streams: Records,
     all_options: Records,
     now: int,
 ) -> int:
@@ -118,18 +155,10 @@ def _correct(
                 return i
             add_row(rows, index, counters, slot, event.high, low).kind = event.kind
         if event.whole:
-            size, negatives, recent = _read_window(event, rows, index, index[slot], options)
-            verdict.size, verdict.share = size, units(negatives / max(size, 1))
-            if options.rule == _PAPER and event.label != UNKNOWN:
-                raw = event.negative / ONE
-                corrected = paper_rule(raw, size, negatives, recent, options.trend, options.z, options.w1, options.w2)
-                verdict.negative = units(corrected)
-            if polar:
-                verdict.label = polarity(verdict.negative)
+            window = _read_window(event, rows, index, index[slot], options)
+            _judge(event, verdict, window, streams[event.kind - THREAD], options)
         if index[slot] >= 0:
             touch(rows, changed, counters, index[slot], now)
         if polar:
-            row = rows[index[slot]]
-            row.size, row.negatives = row.size + 1, row.negatives + event.label
-            row.recent = row.recent << np.uint64(1) | np.uint64(event.label)
+            _count(event, rows[index[slot]])
     return len(entries)

@@ -25,6 +25,8 @@ ROW = np.dtype(
         ("size", "<i8"),
         ("negatives", "<i8"),
         ("recent", "<u8"),  # a bit for each of the last 64 comments, the newest lowest; 1 is negative
+        ("weight", "<f4"),  # the count of raw scores and their sum, both fading
+        ("total", "<f4"),
     ],
     align=True,
 )

@@ -31,6 +31,7 @@ class Checkpoint(Stored):
     offset: int
     rows: int = 0
     serial: int = 0
+    streams: list[tuple[float, ...]] = []  # what the adaptive rule has learnt
 
 
 class Layout(Stored):

@@ -53,6 +53,7 @@ class Correcting(Stage):
                 f"partition {partition} of {self._changelog} holds {len(contexts.table):,} rows where {checkpoint.rows:,} "
                 f"were committed, so it or the checkpoints were deleted or changed: restore them, or {START_OVER}"
             )
+        contexts.streams[: len(checkpoint.streams)] = checkpoint.streams
         self.partitions[partition] = contexts
 
     def release(self, partition: int) -> None:
@@ -77,6 +78,7 @@ class Correcting(Stage):
         table = self.partitions[chunk.partition].table
         chunk.outbox.add("contexts-changelog", chunk.partition, *table.flush())
         chunk.checkpoint.rows, chunk.checkpoint.serial = len(table), int(table.counters[SERIAL])
+        chunk.checkpoint.streams = [tuple(sums) for sums in self.partitions[chunk.partition].streams.tolist()]
         if evictions := table.evictions:
             table.evictions = 0
             chunk.outbox.once_committed.append(lambda: metrics.EVICTIONS.inc(evictions))

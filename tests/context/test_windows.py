@@ -65,15 +65,16 @@ events = st.builds(
 @given(st.lists(st.lists(events, max_size=40), min_size=1, max_size=8), st.sampled_from([5, 1000]))
 def test_batches_and_restores_change_nothing(batches, max_rows):
     whole = correct(Contexts(Settings(), max_rows), [event for batch in batches for event in batch])
-    changelog, serial, pieces = [], 0, []
+    changelog, serial, streams, pieces = [], 0, 0, []
     for batch in batches:
         contexts = Contexts(Settings(), max_rows)
         for keys, values in changelog:
             contexts.table.load(keys, values)
         contexts.table.loaded(serial)
+        contexts.streams[:] = streams
         pieces.append(correct(contexts, batch))
         changelog.append(contexts.table.flush())
-        serial = contexts.table.counters[SERIAL]
+        serial, streams = contexts.table.counters[SERIAL], contexts.streams
     assert np.concatenate(pieces).tolist() == whole.tolist()
 
 
