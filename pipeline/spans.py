@@ -13,6 +13,8 @@ Bytes = NDArray[np.uint8]
 Ints = NDArray[np.int64]
 
 _pack = msgspec.msgpack.Encoder().encode
+_unpack_strings = msgspec.msgpack.Decoder(list[str | None]).decode
+_NOT_TEXT = -2
 _unpack = msgspec.msgpack.Decoder(list[bytes | None]).decode
 
 
@@ -32,7 +34,15 @@ class Spans(NamedTuple):
     def of(cls, items: Sequence[str | bytes | None]) -> Self:
         """Pack a list. MessagePack's encoder is the fastest way from many Python strings to one UTF-8 buffer."""
         data = np.frombuffer(_pack(items), np.uint8)
-        return cls(data, *_find_items(data, len(items)))
+        bounds = _find_items(data, len(items), 1)
+        return cls(data, bounds[0, 0], bounds[0, 1])
+
+    @classmethod
+    def of_fields(cls, structs: Sequence[msgspec.Struct], width: int) -> list[Self]:
+        """A column for each of the `width` fields of some structs, which hold strings and None."""
+        data = np.frombuffer(_pack(structs), np.uint8)
+        bounds = _find_items(data, len(structs), width)
+        return [cls(data, bounds[column, 0], bounds[column, 1]) for column in range(width)]
 
     @classmethod
     def nulls(cls, count: int) -> Self:
@@ -51,31 +61,39 @@ class Spans(NamedTuple):
 
     def items(self) -> list[bytes | None]:
         """Unpack, by way of MessagePack too."""
-        return _unpack(_as_list(self).data)
+        return _unpack(_as_list(self, 0xC6).data)
+
+    def strings(self) -> list[str | None]:
+        return _unpack_strings(_as_list(self, 0xDB).data)
+
+
+@helper
+def _find_item(data: Bytes, at: int) -> tuple[int, int]:
+    tag, size, at = int(np.int64(data[at])), 0, at + 1
+    if 0xA0 <= tag <= 0xBF:
+        return at, at + tag - 0xA0
+    if not (0xD9 <= tag <= 0xDB or 0xC4 <= tag <= 0xC6):
+        return -1 if tag == 0xC0 else _NOT_TEXT, at
+    for _ in range(1 << (tag - (0xD9 if tag >= 0xD9 else 0xC4))):
+        size, at = size << 8 | int(data[at]), at + 1
+    return at, at + size
 
 
 @kernel
-def _find_items(data: Bytes, count: int) -> tuple[Ints, Ints]:
-    starts, ends = np.empty(count, np.int64), np.empty(count, np.int64)
+def _find_items(data: Bytes, count: int, width: int) -> Ints:
+    """Starts and ends, by column, in a packed list of items or, if `width` is over 1, of maps with that many values."""
+    bounds = np.empty((width, 2, count), np.int64)
     at = 1 if count < 16 else 3 if count < 65536 else 5
     for row in range(count):
-        tag = np.int64(data[at])
-        at += 1
-        if tag == 0xC0:
-            starts[row] = ends[row] = -1
-            continue
-        size = 0
-        if 0xA0 <= tag <= 0xBF:
-            size = int(tag) - 0xA0
-        elif 0xD9 <= tag <= 0xDB or 0xC4 <= tag <= 0xC6:
-            for _ in range(1 << (tag - (0xD9 if tag >= 0xD9 else 0xC4))):
-                size = size << 8 | data[at]
-                at += 1
-        else:
-            raise TypeError("a column holds only strings, bytes and None")
-        starts[row], ends[row] = at, at + size
-        at += size
-    return starts, ends
+        at += width > 1
+        for column in range(width):
+            if width > 1:
+                _, at = _find_item(data, at)
+            start, at = _find_item(data, at)
+            if start == _NOT_TEXT:
+                raise TypeError("a column holds only strings, bytes and None")
+            bounds[column, 0, row], bounds[column, 1, row] = start, at if start >= 0 else -1
+    return bounds
 
 
 @helper
@@ -87,7 +105,7 @@ def _put_head(out: Bytes, at: int, tag: int, size: int) -> int:
 
 
 @kernel
-def _as_list(column: Spans) -> Bytes:
+def _as_list(column: Spans, tag: int) -> Bytes:
     count, room = len(column.starts), 5
     for row in range(count):
         room += 5 + column.ends[row] - column.starts[row]
@@ -98,7 +116,7 @@ def _as_list(column: Spans) -> Bytes:
         if start < 0:
             out[at], at = 0xC0, at + 1
         else:
-            at = _put_head(out, at, 0xC6, size)
+            at = _put_head(out, at, tag, size)
             memcpy(out, at, column.data, start, size)
             at += size
     return out[:at]

@@ -36,7 +36,7 @@ class Scorer:
             comments.times,
             batch.times[comments.rows] if dropped else batch.times,
             *self.model.score(comments.texts),
-            self.keywords.find(comments.strings),
+            self.keywords.find(comments.texts),
             self.keywords.plain,
             self.keywords.quoted,
             self._keyword_first,

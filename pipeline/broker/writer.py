@@ -1,6 +1,7 @@
 """Writes record batches once each, in order, and if asked in transactions."""
 
 import asyncio
+import struct
 import time
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Mapping
@@ -8,6 +9,7 @@ from typing import Any
 
 from aiokafka.protocol import transaction as txn
 from aiokafka.protocol.produce import ProduceRequest
+from aiokafka.protocol.types import String
 
 from pipeline.broker.cluster import GROUP, TRANSACTION, Cluster, check
 from pipeline.broker.connection import Address, Unanswered
@@ -18,7 +20,8 @@ Place = tuple[str, int]  # a topic and a partition
 Batches = Mapping[Place, list[RecordBatch]]
 
 TRANSACTION_SECONDS = 30
-_ALL_REPLICAS = -1
+_ALL_REPLICAS, _WRITE_MS = -1, 10_000
+_STRING = String().encode
 _DUPLICATE, _NOT_ATTEMPTED = 46, 55
 
 
@@ -93,7 +96,7 @@ class Writer:
 
         async def write_to(leader: Address) -> None:
             topics = _by_topic((topic, (partition, queues[topic, partition][0])) for topic, partition in places[leader])
-            answer = await self._cluster.send(leader, ProduceRequest(self._id, _ALL_REPLICAS, 10_000, topics))
+            answer = await self._cluster.send(leader, _produce(self._id, topics))
             codes = {
                 (topic, partition): code for topic, partitions in answer.topics for partition, code, *_ in partitions
             }
@@ -128,6 +131,27 @@ class Writer:
                     check(0 if code == _NOT_ATTEMPTED else code, f"topic {topic} in a transaction of {self._id}")
 
         await self._cluster.persist(attempt)
+
+
+def _produce(transactional_id: str | None, topics: list[tuple[str, list[tuple[int, memoryview]]]]) -> Any:
+    """A Produce request whose body is joined once. aiokafka would copy the batches again at each level of nesting."""
+    parts: list[bytes | memoryview] = [
+        _STRING(transactional_id),
+        struct.pack(">hii", _ALL_REPLICAS, _WRITE_MS, len(topics)),
+    ]
+    for topic, batches in topics:
+        parts += _STRING(topic), struct.pack(">i", len(batches))
+        for partition, batch in batches:
+            parts += struct.pack(">ii", partition, len(batch)), batch
+    request = ProduceRequest(transactional_id, _ALL_REPLICAS, _WRITE_MS, topics)
+
+    def build(version: Any) -> Any:  # versions 3 to 8 share this body, and transactions need 3
+        built = version()
+        built.encode = lambda: b"".join(parts)
+        return built
+
+    request.build = build
+    return request
 
 
 def _by_topic(pairs: Iterable[tuple[str, Any]]) -> list[tuple[str, list[Any]]]:

@@ -47,10 +47,10 @@ class Keywords:
             owners = np.repeat(np.arange(len(forms)), [len(own) for own in forms])
             self._index = _index(Spans.of([form for own in forms for form in sorted(own)]), owners, _kinds())
 
-    def find(self, texts: Sequence[str | None]) -> Mentions:
+    def find(self, texts: Spans) -> Mentions:
         if not self.names:
-            return np.empty((len(texts), 0), np.int16)
-        return _find(Spans.of([text and _fold(text) for text in texts]), *self._index, _kinds())
+            return np.empty((texts.size, 0), np.int16)
+        return _find(Spans.of([text and _fold(text) for text in texts.strings()]), *self._index, _kinds())
 
 
 def _fold(text: str) -> str:

@@ -30,9 +30,9 @@ def outgoing(batches: Iterable[Batch], settings: Settings, limit: int, on_droppe
 def _with_usual_names(comments: Comments, names: list[str]) -> Spans:
     """Add the fields that were found elsewhere, so that a pipeline reads them without `--field`."""
     columns: dict[str, list[str | None]] = {
-        "text": comments.strings,
-        "id": [(id or b"").decode() for id in comments.ids.items()],
-        "thread": [thread.decode() if thread else None for thread in comments.threads.items()],
+        "text": comments.texts.strings(),
+        "id": comments.ids.strings(),
+        "thread": comments.threads.strings(),
         "timestamp": [None if ms == NO_TIME else f"{np.datetime64(ms, 'ms')}Z" for ms in comments.times.tolist()],
     }
     documents = enumerate(comments.carried.items())

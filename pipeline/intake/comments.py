@@ -1,21 +1,20 @@
 """Reads a batch of records. Each becomes exactly one of: a comment, a reject, or a skip."""
 
-import itertools
 import re
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
 from msgspec import UNSET
 
-from pipeline.compiled import kernel
-from pipeline.intake.fields import Carry, Fields, as_text
+from pipeline.bytework import copy, put, put_integer
+from pipeline.compiled import helper, kernel
+from pipeline.intake.fields import FIELDS, Carry, Fields, as_text
 from pipeline.intake.rejects import Reject, diagnose
 from pipeline.intake.times import UNREADABLE, parse_times
 from pipeline.messages import MAX_COMMENT_BYTES, MAX_NAME_BYTES
 from pipeline.settings import Settings
-from pipeline.spans import Ints, Spans
+from pipeline.spans import Bytes, Ints, Spans, frozen
 
 _UNDECODABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError, TypeError)
 _ESCAPES = re.compile(rb"\\(?:ud[89ab]..\\ud[c-f]..|(ud[89a-f][0-9a-f]{2})|.)", re.IGNORECASE)
@@ -36,17 +35,21 @@ class Batch(NamedTuple):
         return Batch(self.values.take(rows), self.origin, self.positions[rows], self.times[rows])
 
 
-@dataclass(slots=True)
-class Comments:
+class Comments(NamedTuple):
     """The comments of a batch, in columns. `rows` says which record each came from."""
 
     rows: Ints
-    strings: list[str | None]
     texts: Spans
     ids: Spans
     threads: Spans
     times: Ints
     carried: Spans
+
+    def take(self, rows: Ints) -> "Comments":
+        texts, ids, threads, carried = (
+            column.take(rows) for column in (self.texts, self.ids, self.threads, self.carried)
+        )
+        return Comments(self.rows[rows], texts, ids, threads, self.times[rows], carried)
 
 
 class Intake:
@@ -57,36 +60,37 @@ class Intake:
 
     def read(self, batch: Batch) -> tuple[Comments, Dropped]:
         dropped: Dropped = {}
-        carried, records = self._decode(batch.values, dropped)
-        for row in self.fields.unwanted(records):
-            dropped.setdefault(row, None)
-        strings = self._column("text", records, dropped)
-        ids = self._column("id", records, dropped)
-        if not all(ids):
-            ids = [id or f"{batch.origin}{at}" for id, at in zip(ids, batch.positions.tolist(), strict=True)]
-        stamps = self._column("timestamp", records, dropped)
-        comments = Comments(
-            np.arange(len(records)),
-            strings,
-            Spans.of(strings),
-            Spans.of(ids),
-            Spans.of(self._column("thread", records, dropped)),
-            parse_times(Spans.of(stamps), batch.times),
-            carried,
-        )
-        for row in _out_of_bounds(comments.ids, comments.threads, comments.times).tolist():
-            dropped.setdefault(row, _out_of_bounds_cause(comments, row, stamps[row]))
+        carried = Spans(batch.values.data, *_unframe(batch.values, self._limit))
+        documents = carried.items()
+        if not (columns := self._plain_columns(documents)):
+            records, mended = self._decode(batch.values, documents, dropped)
+            carried = Spans.of(documents) if mended else carried
+            for row in self.fields.unwanted(records):
+                dropped.setdefault(row, None)
+            columns = [Spans.of(self._column(name, records, dropped)) for name in FIELDS]
+        _check_utf8(documents, carried, dropped)
+        texts, ids, threads, stamps = columns
+        ids = Spans(*_with_default_ids(ids, frozen(batch.origin.encode(errors="replace")), batch.positions))
+        ids.data.flags.writeable = False
+        comments = Comments(np.arange(len(documents)), texts, ids, threads, parse_times(stamps, batch.times), carried)
+        for row in _out_of_bounds(ids, threads, comments.times).tolist():
+            dropped.setdefault(row, _out_of_bounds_cause(comments, row, stamps))
         if dropped:
-            comments = _without(comments, list(dropped))
+            comments = comments.take(np.delete(comments.rows, list(dropped)))
         if self._carry:
-            comments.carried = Spans.of([self._carry(document or b"") for document in comments.carried.items()])
+            narrowed = [self._carry(document or b"") for document in comments.carried.items()]
+            comments = comments._replace(carried=Spans.of(narrowed))
         return comments, dropped
 
-    def _decode(self, values: Spans, dropped: Dropped) -> tuple[Spans, list[Any]]:
-        """The JSON of each record and its decoded fields. A record that fails costs time; its neighbours do not."""
-        starts, ends = _unframe(values, self._limit)
-        spans = Spans(values.data, starts, ends)
-        documents = spans.items()
+    def _plain_columns(self, documents: list[bytes | None]) -> list[Spans] | None:
+        try:
+            decode = self.fields.decode_plain
+            return Spans.of_fields(list(map(decode, documents)), len(FIELDS)) if decode else None
+        except _UNDECODABLE:
+            return None
+
+    def _decode(self, values: Spans, documents: list[bytes | None], dropped: Dropped) -> tuple[list[Any], bool]:
+        """Each record's fields, and whether any of `documents` was mended. A failure costs its neighbours no time."""
         mended = False
         records: list[Any] = []
         remaining = iter(documents)
@@ -97,16 +101,7 @@ class Intake:
                 row = len(records)
                 records.append(self._decode_odd(values, documents, row, dropped))
                 mended |= row not in dropped
-        try:  # the decoder checks only the strings that it keeps
-            present: list[bytes] = list(filter(None, documents))
-            b"\n".join([*itertools.filterfalse(bytes.isascii, present)]).decode()
-        except UnicodeDecodeError:
-            for row, document in enumerate(documents):
-                try:
-                    (document or b"").decode()
-                except UnicodeDecodeError as error:
-                    dropped.setdefault(row, diagnose(b"", document or b"", error))
-        return Spans.of(documents) if mended else spans, records
+        return records, mended
 
     def _decode_odd(self, values: Spans, documents: list[bytes | None], row: int, dropped: Dropped) -> Any:
         """Put U+FFFD for half a surrogate pair, which cutting a UTF-16 string leaves; say why anything else fails."""
@@ -149,21 +144,18 @@ class Intake:
         return column
 
 
-def _without(comments: Comments, rows: list[int]) -> Comments:
-    kept = np.delete(comments.rows, rows)
-    return Comments(
-        kept,
-        [comments.strings[row] for row in kept.tolist()],
-        comments.texts.take(kept),
-        comments.ids.take(kept),
-        comments.threads.take(kept),
-        comments.times[kept],
-        comments.carried.take(kept),
-    )
+def _check_utf8(documents: list[bytes | None], spans: Spans, dropped: Dropped) -> None:
+    """The decoder checks only the strings that it keeps."""
+    for row in _not_ascii(spans).tolist():
+        try:
+            (documents[row] or b"").decode()
+        except UnicodeDecodeError as error:
+            dropped.setdefault(row, diagnose(b"", documents[row] or b"", error))
 
 
-def _out_of_bounds_cause(comments: Comments, row: int, stamp: str | None) -> Reject:
+def _out_of_bounds_cause(comments: Comments, row: int, stamps: Spans) -> Reject:
     if comments.times[row] == UNREADABLE:
+        stamp = (stamps.item(row) or b"").decode()
         forms = "RFC 3339, or epoch seconds, milliseconds or microseconds"
         return Reject("BadTimestamp", f"the timestamp {stamp!r:.60} cannot be read: use {forms}")
     name = "id" if len(comments.ids.item(row) or b"") > MAX_NAME_BYTES else "thread"
@@ -194,3 +186,34 @@ def _out_of_bounds(ids: Spans, threads: Spans, times: Ints) -> Ints:
             rows[count] = row
             count += 1
     return rows[:count]
+
+
+@helper
+def _is_ascii(data: Bytes, start: int, size: int) -> bool:
+    bits = np.uint8(0)
+    for i in range(size):
+        bits = np.uint8(bits | data[np.uint64(start + i)])
+    return bool(bits < 0x80)
+
+
+@kernel
+def _not_ascii(column: Spans) -> Ints:
+    rows, count = np.empty(len(column.starts), np.int64), 0
+    for row in range(len(rows)):
+        rows[count] = row
+        count += not _is_ascii(column.data, column.starts[row], column.ends[row] - column.starts[row])
+    return rows[:count]
+
+
+@kernel
+def _with_default_ids(ids: Spans, origin: Bytes, positions: Ints) -> tuple[Bytes, Ints, Ints]:
+    room = 0
+    for row in range(len(positions)):
+        room += ids.ends[row] - ids.starts[row] or len(origin) + 20
+    out, bounds = np.empty(room, np.uint8), np.zeros(len(positions) + 1, np.int64)
+    for row in range(len(positions)):
+        if ids.ends[row] > ids.starts[row]:
+            bounds[row + 1] = copy(out, bounds[row], ids.data, ids.starts[row], ids.ends[row])
+        else:
+            bounds[row + 1] = put_integer(out, put(out, bounds[row], origin), positions[row])
+    return out, bounds[:-1], bounds[1:]

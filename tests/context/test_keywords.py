@@ -7,12 +7,13 @@ from hypothesis import strategies as st
 from pipeline import Analyzer
 from pipeline.context.keywords import Keywords
 from pipeline.errors import SettingsError
+from pipeline.spans import Spans
 from tests.support import seeded
 
 
 def found(definitions, text):
     keywords = Keywords(definitions)
-    return [keywords.names[number] for number in keywords.find([text])[0] if number >= 0]
+    return [keywords.names[number] for number in keywords.find(Spans.of([text]))[0] if number >= 0]
 
 
 @pytest.mark.parametrize(

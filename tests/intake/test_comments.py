@@ -41,7 +41,7 @@ def read(*values, **settings):
 )
 def test_a_bad_record_is_rejected_with_its_cause_and_its_neighbours_are_not(value, reason, words):
     comments, dropped = read({"text": "before"}, value, {"text": "after"})
-    assert comments.strings == ["before", "after"]
+    assert comments.texts.strings() == ["before", "after"]
     assert comments.ids.items() == [b"here:0", b"here:2"]
     assert list(dropped) == [1]
     assert dropped[1].reason == reason
@@ -57,7 +57,7 @@ def test_records_as_producers_write_them():
         None,
     )
     assert dropped == {4: None}
-    assert comments.strings == [None, "a\0b", "half \ufffd, whole 😀, not \\ud83d", "framed"]
+    assert comments.texts.strings() == [None, "a\0b", "half \ufffd, whole 😀, not \\ud83d", "framed"]
     assert comments.ids.items() == [b"18446744073709551617", b"3", b"007", b"here:3"]
     assert comments.threads.items() == [b"7", None, None, None]
     assert comments.times[0] == 1500
@@ -74,7 +74,7 @@ def test_fields_are_found_by_path_by_choice_and_by_joining():
         {"other": 1},
         field=("text=title+body.message|fallback", "thread=tags.0"),
     )
-    assert comments.strings == ["A\nB", "A", "flat", "C"]
+    assert comments.texts.strings() == ["A\nB", "A", "flat", "C"]
     assert comments.threads.item(0) == b"x"
     assert dropped[4].reason == "MissingText"
 
@@ -82,7 +82,7 @@ def test_fields_are_found_by_path_by_choice_and_by_joining():
 def test_what_is_filtered_out_is_skipped_even_without_a_text():
     values = [{"text": "a", "by": "me", "n": 1}, {"by": "bot", "n": 1}, {"text": "c", "n": 2}, {"text": "d", "n": 3}]
     comments, dropped = read(*values, where=("by!=bot", "n=1|2"))
-    assert comments.strings == ["a", "c"]
+    assert comments.texts.strings() == ["a", "c"]
     assert dropped == {1: None, 3: None}
 
 

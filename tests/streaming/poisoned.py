@@ -16,7 +16,7 @@ else:
     find, correct = Keywords.find, Contexts.correct
 
     def find_badly(self, texts):
-        assert "poison" not in texts
+        assert "poison" not in texts.strings()
         return find(self, texts)
 
     def correct_badly(self, events, *more):
