@@ -1,5 +1,6 @@
 """The Python API: comments in, results out."""
 
+import gc
 import os
 import time
 from collections.abc import Iterable, Mapping
@@ -8,6 +9,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from pipeline.context.routing import Routed
 from pipeline.errors import InputError
 from pipeline.intake.comments import Batch
 from pipeline.intake.times import NO_TIME
@@ -17,6 +19,8 @@ from pipeline.settings import settings_from
 from pipeline.spans import Spans
 from pipeline.stages import Corrector, Scorer
 
+_STEP = 1024  # comments whose objects fit the processor's cache
+_NO_TIMES = np.full(_STEP, NO_TIME)
 _encode = msgspec.json.Encoder().encode
 _decode_results = msgspec.json.Decoder(Result).decode_lines
 
@@ -34,20 +38,40 @@ class Analyzer:
         if isinstance(settings.get("model"), os.PathLike):
             settings["model"] = os.fspath(settings["model"])
         self.settings = settings_from(settings)
-        self._scorer, self._corrector = Scorer(self.settings), Corrector(self.settings)
+        # A result can carry the caller's own dict, which spares writing and parsing it again.
+        self._whole = self.settings.carry == "all"
+        self._scorer = Scorer(msgspec.structs.replace(self.settings, carry="none") if self._whole else self.settings)
+        self._corrector = Corrector(self.settings)
         self._seen = 0
 
-    def analyze(self, comments: Iterable[Mapping[str, Any]]) -> list[Result]:
+    def analyze(self, comments: Iterable[dict[str, Any]]) -> list[Result]:
         """A result for each comment that `where` keeps, taken in the order given.
 
         A bad comment raises InputError, and then none of the call's comments has entered a context.
         """
-        values = Spans.of(list(map(_encode, comments)))
-        positions = np.arange(self._seen + 1, self._seen + 1 + values.size)
-        routed, dropped = self._scorer.score(Batch(values, "", positions, np.full(values.size, NO_TIME)))
+        records = list(comments)
+        parts = [self._score(records, start) for start in range(0, len(records), _STEP)]
+        self._seen += len(records)
+        results: list[Result] = []
+        collecting = gc.isenabled()
+        gc.disable()  # no result is garbage, and searching many for cycles takes longer than making them
+        try:
+            for routed, kept in parts:
+                verdicts = self._corrector.correct(routed.scored.events, routed.partitions, time.time())
+                part = _decode_results(render(routed.scored, verdicts).values.data.data)
+                for result, comment in zip(part, kept if self._whole else (), strict=False):
+                    result.comment = comment
+                results += part
+        finally:
+            if collecting:
+                gc.enable()
+        return results
+
+    def _score(self, records: list[dict[str, Any]], start: int) -> tuple[Routed, list[dict[str, Any]]]:
+        part, first = records[start : start + _STEP], self._seen + start + 1
+        values = Spans.of(list(map(_encode, part)))
+        routed, dropped = self._scorer.score(Batch(values, "", np.arange(first, first + len(part)), _NO_TIMES[: len(part)]))
         for row, reject in sorted(dropped.items()):
             if reject:
-                raise InputError(f"the comment at index {row}: {reject.message}")
-        self._seen += values.size
-        verdicts = self._corrector.correct(routed.scored.events, routed.partitions, time.time())
-        return _decode_results(render(routed.scored, verdicts).values.data.data)
+                raise InputError(f"the comment at index {start + row}: {reject.message}")
+        return routed, [comment for row, comment in enumerate(part) if row not in dropped] if dropped else part

@@ -110,8 +110,13 @@ def running(kafka: LocalKafka, launch: Launch, partitions: int = 4) -> Iterator[
 
 
 def configure(kafka: LocalKafka, topic: str, configs: Mapping[str, object]) -> None:
-    entries = [ConfigEntry(key, str(value), incremental_operation=AlterConfigOpType.SET) for key, value in configs.items()]
-    admin, resource = AdminClient({"bootstrap.servers": kafka.address}), ConfigResource("topic", topic, incremental_configs=entries)
+    entries = [
+        ConfigEntry(key, str(value), incremental_operation=AlterConfigOpType.SET) for key, value in configs.items()
+    ]
+    admin, resource = (
+        AdminClient({"bootstrap.servers": kafka.address}),
+        ConfigResource("topic", topic, incremental_configs=entries),
+    )
     admin.incremental_alter_configs([resource])[resource].result()
 
 
@@ -148,30 +153,30 @@ def drain(job: Job, comments: Comments, count: int, during: Callable[[], Any] = 
     producer.flush()
     os.sync()  # or the kernel writes the backlog out while the job is timed
     with contextlib.closing(job.consumer(**{"enable.partition.eof": True})) as consumer:
-        before = _ends(consumer, job)
+        before = ends(consumer, job)
         producer.commit_transaction()
         began = time.monotonic()
         with during():
             history = _watch(consumer, job, sum(before) + count)
         lasts = _count(consumer, job, before, count)
-    ended = next(when for when, ends in history if all(end > last for end, last in zip(ends, lasts, strict=True)))
+    ended = next(when for when, now in history if all(end > last for end, last in zip(now, lasts, strict=True)))
     return count / (ended - began)
 
 
-def _ends(consumer: Consumer, job: Job) -> list[int]:
+def ends(consumer: Consumer, job: Job) -> list[int]:
     latest = [TopicPartition(job.output, partition, -1) for partition in range(job.partitions)]
     return [place.offset for place in consumer.offsets_for_times(latest, 30)]
 
 
 def _watch(consumer: Consumer, job: Job, goal: int) -> list[tuple[float, list[int]]]:
     """How the output grew. Reading it now would take the broker's core, so only its end is asked for."""
-    history = [(time.monotonic(), _ends(consumer, job))]
+    history = [(time.monotonic(), ends(consumer, job))]
     while (quiet := time.monotonic() - history[-1][0]) < 2.5 or sum(history[-1][1]) < goal:
         if quiet > 300 or job.process.poll() is not None:
             raise RuntimeError(f"the job stopped {goal - sum(history[-1][1]):,} results short")
         time.sleep(0.02)
-        if (ends := _ends(consumer, job)) != history[-1][1]:
-            history.append((time.monotonic(), ends))
+        if (now := ends(consumer, job)) != history[-1][1]:
+            history.append((time.monotonic(), now))
     return history
 
 

@@ -48,7 +48,9 @@ def churn(kafka: LocalKafka, rounds: int = 8) -> None:
     with rig.running(kafka, rig.moodvane("--metrics-port", str(port), "--thread-days", str(10 / 86_400))) as job:
         rig.drain(job, _polar, 1000)
         changelog = job.input.replace(".comments", ".contexts-changelog")
-        rig.configure(kafka, changelog, {"delete.retention.ms": 2000, "segment.ms": 3000, "min.cleanable.dirty.ratio": 0.1})
+        rig.configure(
+            kafka, changelog, {"delete.retention.ms": 2000, "segment.ms": 3000, "min.cleanable.dirty.ratio": 0.1}
+        )
         for _ in range(rounds):
             rig.drain(job, _polar, 200_000)
             size = 0
@@ -56,7 +58,10 @@ def churn(kafka: LocalKafka, rounds: int = 8) -> None:
                 with contextlib.suppress(FileNotFoundError):
                     size += file.stat().st_size
             memory = sum(process.memory_info().rss for process in job.processes())
-            print(f"churn: {job.written:,} threads, {_rows(port):,} rows, {memory >> 20} MB, changelog {size >> 20} MB", flush=True)
+            print(
+                f"churn: {job.written:,} threads, {_rows(port):,} rows, {memory >> 20} MB, changelog {size >> 20} MB",
+                flush=True,
+            )
 
 
 def slow_broker(kafka: LocalKafka) -> None:

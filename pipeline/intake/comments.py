@@ -78,8 +78,7 @@ class Intake:
         if dropped:
             comments = comments.take(np.delete(comments.rows, list(dropped)))
         if self._carry:
-            narrowed = [self._carry(document or b"") for document in comments.carried.items()]
-            comments = comments._replace(carried=Spans.of(narrowed))
+            comments = comments._replace(carried=self._carry(comments.carried))
         return comments, dropped
 
     def _plain_columns(self, documents: list[bytes | None]) -> list[Spans] | None:

@@ -5,11 +5,14 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import msgspec
+import numpy as np
 from msgspec import UNSET, Raw
 
 from pipeline.errors import SettingsError
+from pipeline.spans import Spans, frozen
 
 FIELDS = ("text", "id", "thread", "timestamp")
+_EMPTY = frozen(b"{}")
 
 
 def as_text(value: Any) -> str:
@@ -116,8 +119,11 @@ class Carry:
         if not all(self._paths):
             raise SettingsError(f"--carry {paths!r} must be all, none, or names with commas between them")
 
-    def __call__(self, document: bytes) -> bytes:
-        return msgspec.json.encode(self._narrow(document, self._paths)) if self._paths else b"{}"
+    def __call__(self, documents: Spans) -> Spans:
+        if not self._paths:
+            starts = np.zeros(documents.size, np.int64)
+            return Spans(_EMPTY, starts, starts + len(_EMPTY))
+        return Spans.of([msgspec.json.encode(self._narrow(each or b"", self._paths)) for each in documents.items()])
 
     def _narrow(self, document: bytes | Raw, paths: list[str]) -> dict[str, Any]:
         kept: dict[str, Any] = {}
