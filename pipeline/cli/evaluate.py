@@ -1,0 +1,46 @@
+import sys
+from pathlib import Path
+
+import click
+
+from pipeline.cli.options import with_settings
+from pipeline.settings import Settings
+
+
+@click.command("evaluate")
+@click.argument("file", type=Path)
+@click.option("--json", "as_json", is_flag=True, help="Print JSON, even on a terminal.")
+@click.option("--report", type=Path, metavar="OUT.html", help="Also write a page with plots.")
+@with_settings("layout", "fields", "scoring")
+def command(settings: Settings, file: Path, as_json: bool, report: Path | None) -> None:
+    """Compare raw and corrected scores on labelled comments.
+
+    Rows have a `label` or `stars`. Every rule is tried, whatever --rule says.
+
+    \b
+    Example:
+      moodvane evaluate labelled.jsonl --report accuracy.html
+    """
+    import contextlib
+
+    from pipeline.cli.display import print_json, print_table
+    from pipeline.cli.rows import BadRows
+    from pipeline.files import reading
+    from pipeline.files.writing import whole_file
+    from pipeline.reports.evaluation import evaluate
+    from pipeline.reports.evaluation_page import evaluation_page
+    from pipeline.reports.evaluation_text import summary, tables
+    from pipeline.reports.replay import gather
+
+    bad_rows = BadRows()
+    with whole_file(report, [file]) if report else contextlib.nullcontext() as page:
+        result = evaluate(gather(reading.read(file), settings, bad_rows), settings)
+        if page:
+            page.write(evaluation_page(result, file.name).encode(errors="replace"))
+    if as_json or not sys.stdout.isatty():
+        print_json([result])
+    else:
+        click.echo(summary(result))
+        for headings, rows in tables(result):
+            print_table(headings, rows)
+    bad_rows.finish()

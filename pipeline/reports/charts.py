@@ -1,0 +1,63 @@
+"""Charts as inline SVG. This places the marks; `templates/chart.html` draws them."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from markupsafe import Markup
+
+from pipeline.reports.page import render
+
+Points = Sequence[tuple[float, float]]
+_LEFT, _RIGHT, _TOP, _BOTTOM = 56, 500, 12, 232
+
+
+class Axis(NamedTuple):
+    title: str
+    low: float
+    high: float
+    ticks: Sequence[tuple[float, str]]
+
+    @classmethod
+    def over(cls, title: str, low: float, high: float) -> "Axis":
+        """An axis with round ticks that takes in both values."""
+        rough = (high - low or 1) / 5
+        power = 10.0 ** math.floor(math.log10(rough))
+        step = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= rough)
+        first = math.floor(low / step)
+        values = [n * step for n in range(first, max(first + 1, math.ceil(high / step)) + 1)]
+        return cls(title, values[0], values[-1], [(value, f"{value:g}") for value in values])
+
+    def place(self, value: float, start: int, end: int) -> float:
+        return round(start + (value - self.low) / (self.high - self.low) * (end - start), 1)
+
+
+def line_chart(title: str, x: Axis, y: Axis, lines: Mapping[str, Points], dots: Mapping[str, Points] = {}) -> Markup:
+    def placed(series: Mapping[str, Points]) -> dict[str, Points]:
+        return {
+            name: [(x.place(a, _LEFT, _RIGHT), y.place(b, _BOTTOM, _TOP)) for a, b in points]
+            for name, points in series.items()
+        }
+
+    return _draw(title, x, y, [*lines, *dots], lines=placed(lines), dots=placed(dots))
+
+
+def bar_chart(
+    title: str, x_title: str, y_title: str, groups: Sequence[str], bars: Mapping[str, Sequence[float]]
+) -> Markup:
+    """Each series has a value for each group."""
+    values = [0.0, *(value for series in bars.values() for value in series)]
+    x = Axis(x_title, 0, len(groups), [(i + 0.5, group) for i, group in enumerate(groups)])
+    y, width = Axis.over(y_title, min(values), max(values)), 0.8 / len(bars)
+
+    def box(left: float, value: float) -> tuple[float, ...]:
+        top, bottom = sorted(y.place(end, _BOTTOM, _TOP) for end in (0, value))
+        return x.place(left, _LEFT, _RIGHT), top, x.place(width, 0, _RIGHT - _LEFT), round(bottom - top, 1), value
+
+    boxes = {name: [box(i + 0.1 + n * width, v) for i, v in enumerate(bars[name])] for n, name in enumerate(bars)}
+    return _draw(title, x, y, list(bars), bars=boxes)
+
+
+def _draw(title: str, x: Axis, y: Axis, names: list[str], **marks: object) -> Markup:
+    frame = {"left": _LEFT, "right": _RIGHT, "top": _TOP, "bottom": _BOTTOM, "lines": {}, "dots": {}, "bars": {}}
+    return Markup(render("chart.html", title=title, x=x, y=y, names=names, **frame | marks))

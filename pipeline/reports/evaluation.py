@@ -1,0 +1,127 @@
+"""The rules side by side on a labelled stream. No terminal and no files."""
+
+import numpy as np
+from msgspec import Struct, structs
+
+from pipeline.context.events import NEGATIVE, NEUTRAL, NO_CONTEXT, ONE, UNKNOWN, Records
+from pipeline.reports import measures
+from pipeline.reports.replay import Stream, replay, shuffled, threads_of
+from pipeline.settings import Settings
+from pipeline.spans import Ints
+
+RULES = {"raw": "none", "paper": "paper", "adaptive": "adaptive"}
+COURSE_LENGTH = 60
+
+
+class Estimate(Struct):
+    """A share, with its 95% interval unless there was only one thread to resample."""
+
+    value: float
+    low: float | None
+    high: float | None
+
+
+class Band(Struct):
+    """The polar comments in threads of some lengths, and the accuracy gained on them."""
+
+    shortest: int
+    longest: int
+    comments: int
+    gain: float
+
+
+class Outcome(Struct):
+    measures: dict[str, Estimate | None]  # `gain` is accuracy less raw accuracy
+    confusion: list[list[int]]  # truth by call: positive, negative
+    calibration: list[tuple[float, float]]  # mean score and share of negatives, in each bin that has any
+    gain_by_length: list[Band]
+
+
+class Course(Struct):
+    """The first polar comments of the thread that has most of its rarer label."""
+
+    context: str
+    truth: list[int]
+    scores: dict[str, list[float]]
+    share: list[float]  # of the earlier comments, called negative
+
+
+class Evaluation(Struct):
+    model: str
+    comments: int
+    polar: int
+    neutral: int
+    threads: int
+    lone_dissent: int
+    unknown_share: float
+    rules: dict[str, Outcome]
+    shuffled: dict[str, Outcome]
+    course: Course | None
+
+
+def evaluate(stream: Stream, settings: Settings) -> Evaluation:
+    """`settings` are those that the stream was gathered with. Every rule is tried, whichever they name."""
+    comments, truth = stream.comments, stream.truth
+    threads, polar = threads_of(comments), truth <= NEGATIVE
+    lone, blocks = measures.lone_dissent(truth, threads), measures.blocks_of(threads)
+    bands = np.log2(np.bincount(threads)).astype(np.int64)[threads][polar] // 2
+
+    def verdicts_of(source: Stream) -> dict[str, Records]:
+        return {name: replay(source, structs.replace(settings, rule=rule)) for name, rule in RULES.items()}
+
+    def right(verdicts: Records) -> Ints:
+        return np.asarray((verdicts["negative"] > ONE // 2) == truth, np.int64)[polar]
+
+    real = verdicts_of(stream)
+    raw = measures.measure(measures.resample(measures.count(truth, real["raw"], lone, blocks)))
+
+    def outcome(verdicts: Records) -> Outcome:
+        counts = measures.resample(measures.count(truth, verdicts, lone, blocks))
+        values = measures.measure(counts)
+        values["gain"] = values["accuracy"] - raw["accuracy"]
+        bins, scores = measures.bins_of(verdicts)[polar], verdicts["negative"][polar] / ONE
+        gains = right(verdicts) - right(real["raw"])
+        return Outcome(
+            {name: _estimate(samples, bool(np.ptp(blocks[polar]))) for name, samples in values.items()},
+            counts.polar[0].reshape(2, 2).astype(int).tolist(),
+            [(float(scores[bins == b].mean()), float(truth[polar][bins == b].mean())) for b in np.unique(bins)],
+            [
+                Band(4**b, 4 ** (b + 1) - 1, int((bands == b).sum()), float(gains[bands == b].mean()))
+                for b in np.unique(bands).tolist()
+            ],
+        )
+
+    return Evaluation(
+        stream.model,
+        len(truth),
+        int(polar.sum()),
+        int((truth == NEUTRAL).sum()),
+        len(np.unique(threads[comments["kind"] != NO_CONTEXT])),
+        int(lone.sum()),
+        float((comments["label"] == UNKNOWN).mean()),
+        {name: outcome(verdicts) for name, verdicts in real.items()},
+        {name: outcome(verdicts) for name, verdicts in verdicts_of(shuffled(stream)).items()},
+        _course(stream, threads, real),
+    )
+
+
+def _estimate(samples: measures.Doubles, resampled: bool) -> Estimate | None:
+    if np.isnan(samples[0]):
+        return None
+    low, high = np.nanquantile(samples[1:], [0.025, 0.975]).tolist() if resampled else (None, None)
+    return Estimate(float(samples[0]), low, high)
+
+
+def _course(stream: Stream, threads: Ints, verdicts: dict[str, Records]) -> Course | None:
+    polar = stream.truth <= NEGATIVE
+    sizes, negatives = np.bincount(threads, polar), np.bincount(threads, stream.truth == NEGATIVE)
+    chosen = np.lexsort((sizes, np.minimum(negatives, sizes - negatives)))[-1]
+    rows = np.flatnonzero(polar & (threads == chosen))[:COURSE_LENGTH]
+    if len(rows) < 2:
+        return None
+    return Course(
+        stream.names[stream.comments[["high", "low"]][rows[0]].tolist()],
+        stream.truth[rows].tolist(),
+        {name: (each["negative"][rows] / ONE).tolist() for name, each in verdicts.items()},
+        (verdicts["raw"]["share"][rows] / ONE).tolist(),
+    )

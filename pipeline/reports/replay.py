@@ -1,0 +1,103 @@
+"""Labelled comments, scored once and replayed through the second stage as often as wanted."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+
+from pipeline.context.events import EVENT, LABELS, NEGATIVE, NO_CONTEXT, UNKNOWN, VERDICT, Records
+from pipeline.errors import InputError, SettingsError
+from pipeline.files.labelled import _label, _Row
+from pipeline.files.ordering import time_order
+from pipeline.files.scoring import OnDropped
+from pipeline.intake.comments import Batch
+from pipeline.intake.rejects import Reject
+from pipeline.settings import Settings
+from pipeline.spans import Ints
+from pipeline.stages import Corrector, Scorer
+
+_STEP = 1 << 16  # events corrected at once
+
+
+class Stream(NamedTuple):
+    """Events in stream order. `truth` has an item for each whole one, which is UNKNOWN where there is no label."""
+
+    events: Records
+    partitions: Ints
+    truth: Ints
+    names: dict[tuple[int, int], str]  # of the contexts, by their keys
+    model: str
+
+    @property
+    def comments(self) -> Records:
+        return self.events.compress(self.events["whole"] == 1)
+
+
+class _Marks(msgspec.Struct):
+    label: str | msgspec.UnsetType | None = msgspec.UNSET
+    stars: float | msgspec.UnsetType | None = msgspec.UNSET
+
+
+_decode = msgspec.json.Decoder(_Marks, strict=False).decode
+
+
+def _truth(document: bytes) -> int:
+    marks = _decode(document)
+    label = None if marks == _Marks() else _label(_Row(None, marks.label, marks.stars))
+    return LABELS.index(label or "unknown")
+
+
+def gather(batches: Iterable[Batch], settings: Settings, on_dropped: OnDropped) -> Stream:
+    """Raises InputError if no row is labelled negative or positive."""
+    scorer = Scorer(msgspec.structs.replace(settings, carry="all"))
+    for name, source in scorer.intake.fields.sources.items():
+        if {"label", "stars"} & set(map(str.strip, source.replace("+", "|").split("|"))):
+            raise SettingsError(f"--field {name}={source} would give the answer away")
+    names: dict[tuple[int, int], str] = {}
+    parts = [(np.empty(0, EVENT), np.empty(0, np.int64), np.empty(0, np.int64))]
+    for batch in batches:
+        (scored, partitions, rows), dropped = scorer.score(batch)
+        truth, keys = np.full(len(rows), UNKNOWN), scored.events[["high", "low"]].tolist()
+        for entry in np.flatnonzero(scored.events["whole"]).tolist():
+            if keys[entry] not in names:
+                names[keys[entry]] = scored.part(entry, "context").decode()
+            try:
+                truth[entry] = _truth(scored.part(entry, "comment"))
+            except (msgspec.DecodeError, ValueError, RecursionError) as error:
+                dropped[int(rows[entry])] = Reject("BadField", str(error))
+        on_dropped(batch, dropped)
+        kept = ~np.isin(rows, list(dropped))
+        parts.append((scored.events[kept], partitions[kept], truth[kept]))
+    events = np.concatenate([part[0] for part in parts], dtype=EVENT)
+    partitions, truth = np.concatenate([part[1] for part in parts]), np.concatenate([part[2] for part in parts])
+    if not (truth <= NEGATIVE).any():
+        raise InputError("no row is labelled negative or positive: give the rows a `label`, or `stars` out of five")
+    order = time_order(events["time_ms"])
+    events = events[order]
+    return Stream(events, partitions[order], truth[order][events["whole"] == 1], names, scorer.model.name)
+
+
+def replay(stream: Stream, settings: Settings) -> Records:
+    """A verdict for each comment, from a table that starts empty."""
+    corrector, verdicts = Corrector(settings), np.empty(len(stream.events), VERDICT)
+    for start in range(0, len(verdicts), _STEP):
+        step = slice(start, start + _STEP)
+        verdicts[step] = corrector.correct(stream.events[step], stream.partitions[step], 0.0)
+    return verdicts.compress(stream.events["whole"] == 1)
+
+
+def shuffled(stream: Stream, seed: int = 0) -> Stream:
+    """The same comments in the same order, dealt at random to contexts of the same sizes."""
+    events, partitions = stream.events.copy(), stream.partitions.copy()
+    places = np.flatnonzero((events["kind"] != NO_CONTEXT) & (events["whole"] == 1))
+    dealt = np.random.default_rng(seed).permutation(places)
+    for column in (events["high"], events["low"], events["kind"], partitions):
+        column[places] = column[dealt]
+    return stream._replace(events=events, partitions=partitions)
+
+
+def threads_of(comments: Records) -> Ints:
+    """A number for each comment's context. A comment without one has a number to itself."""
+    keys = np.where(comments["kind"] == NO_CONTEXT, np.arange(len(comments), dtype=np.uint64), comments["high"])
+    return np.unique(keys, return_inverse=True)[1].astype(np.int64)
