@@ -1,23 +1,28 @@
 """The recipe of the bundled model: `python ops/bundled_model.py CORPORA`. docs/models.md credits its data.
 
-CORPORA holds `<name>/{train,test}.jsonl.gz` and `sentences/<name>.jsonl.gz`; `lexicons/` lies beside it.
+CORPORA holds `<name>/train.jsonl.gz` and `sentences/<name>.jsonl.gz`; `lexicons/` lies beside it.
 """
 
+import random
+import re
+import tomllib
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 import click
-import numpy as np
 
 from pipeline.classifier.examples import Example, Label
+from pipeline.classifier.fitting import Settings
 from pipeline.classifier.model import BUNDLED, Model
 from pipeline.classifier.training import train
 from pipeline.cli.terminal import say
 from pipeline.files.labelled import read_examples
-from pipeline.spans import Spans
 
-TABLE_BITS = 20
+SETTINGS = Settings(polarity_cost=0.15, neutral_cost=0.1, contrast=0.5, triples=False, max_bits=20)
+PHRASES = Path(__file__).with_name("model_phrases.toml")
+PHRASES_PER_TEMPLATE, PHRASE_WEIGHT = 120, 0.5
 REVIEWS = ("imdb", "cameras", "amazon-en", "amazon-de", "amazon-fr", "amazon-ja", "csfd")
 SENTENCES = ("rated-amazon", "tackstrom")
 POLAR_SENTENCES = ("ding",)  # whose "neutral" only means that no aspect was marked
@@ -29,7 +34,7 @@ nicht kein keine keinen keiner keinem nie niemals nichts ohne kaum
 pas jamais aucun aucune rien sans
 není nebyl nebyla nebylo nejsou nikdy"""
 CLAUSE_ENDS = '. , ; : ! ? ( ) " but however only just aber sondern nur mais ale'
-NEGATION_REACH = 4
+NEGATION_REACH = 5
 
 # The corpora have next to no emoji. These are model-labelled.
 SYMBOLS: dict[Label, str] = {
@@ -40,7 +45,8 @@ SYMBOLS: dict[Label, str] = {
 }
 
 # Most corpora have no neutral texts at all, so those that there are count for more.
-NEUTRAL_TWEET_WEIGHT, NEUTRAL_SENTENCE_WEIGHT = 1.5, 4.0
+NEUTRAL_TWEET_WEIGHT, NEUTRAL_SENTENCE_WEIGHT = 1.3, 3.5
+TWEET_WEIGHT = 2.0  # short texts are the commonest input; this costs a point or two on long reviews
 
 
 def polar(examples: Iterable[Example]) -> list[Example]:
@@ -57,65 +63,74 @@ def balanced(examples: list[Example], weight: float = 1.0, neutral: float = 1.0)
 
 def corpora(folder: Path) -> dict[str, list[Example]]:
     sets = {name: balanced(polar(read_examples(folder / name / "train.jsonl.gz"))) for name in REVIEWS}
-    sets["tweets"] = balanced(list(read_examples(folder / "tweets" / "train.jsonl.gz")), neutral=NEUTRAL_TWEET_WEIGHT)
+    sets["tweets"] = balanced(
+        list(read_examples(folder / "tweets" / "train.jsonl.gz")), TWEET_WEIGHT, NEUTRAL_TWEET_WEIGHT
+    )
     for name in SENTENCES + POLAR_SENTENCES:
         examples = list(read_examples(folder / "sentences" / f"{name}.jsonl.gz"))
         sets[name] = balanced(examples if name in SENTENCES else polar(examples), neutral=NEUTRAL_SENTENCE_WEIGHT)
     return sets
 
 
-def hints(lexicons: Path) -> list[Example]:
+def opinion_words(lexicons: Path) -> dict[str, Label]:
+    sides: tuple[Label, ...] = ("positive", "negative")
+    return {
+        line: label
+        for label in sides
+        for line in (lexicons / f"{label}-words.txt").read_text("latin-1").splitlines()
+        if line.isalpha()
+    }
+
+
+def hints(words: dict[str, Label]) -> list[Example]:
     """The opinion lexicon's words, plain and negated, and the symbols."""
-    words, negated, symbols = [], [], []
-    sides: tuple[tuple[Label, Label], ...] = (("positive", "negative"), ("negative", "positive"))
-    for label, opposite in sides:
-        lines = (lexicons / f"{label}-words.txt").read_text("latin-1").splitlines()
-        entries = [line for line in lines if line.isalpha()]
-        words += [Example(word, label) for word in entries]
-        negated += [Example(f"not {word}", opposite) for word in entries]
-        symbols += [Example(symbol, label) for symbol in SYMBOLS[label].split()] * 20
-    return balanced(words) + balanced(negated, weight=0.5) + symbols
+    opposite: dict[Label, Label] = {"positive": "negative", "negative": "positive"}
+    plain = [Example(word, label) for word, label in words.items()]
+    negated = [Example(f"not {word}", opposite[label]) for word, label in words.items()]
+    symbols = [Example(symbol, label, weight=30) for label in SYMBOLS for symbol in SYMBOLS[label].split()] * 2
+    return balanced(plain, weight=0.4) + balanced(negated, weight=0.2) + symbols
+
+
+def phrases(language: dict[str, Any]) -> list[Example]:
+    """A language's templates, each filled in at random, the same way every time."""
+    rng = random.Random(0)
+
+    def fill(match: re.Match[str]) -> str:
+        return str(rng.choice(language["words"][match[1]].split("|")))
+
+    return [
+        Example(re.sub(r"\{(\w+)\}", fill, template), label, weight=PHRASE_WEIGHT)
+        for label, templates in language["templates"].items()
+        for template in templates
+        for _ in range(PHRASES_PER_TEMPLATE)
+    ]
 
 
 def shifters() -> dict[str, int]:
     return dict.fromkeys(NEGATORS.split(), NEGATION_REACH) | dict.fromkeys(CLAUSE_ENDS.split(), 0)
 
 
-def report(model: Model, folder: Path) -> None:
-    """Print the table of docs/models.md."""
-    print("| test file | accuracy | balanced accuracy | calibration error | called neutral | unknown |")
-    print("|---|---|---|---|---|---|")
-    for name in ("tweets", *REVIEWS, "mallcz"):
-        examples = polar(read_examples(folder / name / "test.jsonl.gz"))
-        scores = model.score(Spans.of([example.text for example in examples]))
-        truth = np.array([example.label == "negative" for example in examples])
-        right = (scores.negative > 0.5) == truth
-        gaps = np.bincount((scores.negative * 10).astype(int), scores.negative - truth)
-        print(
-            f"| {name} | {100 * right.mean():.1f} | {50 * (right[truth].mean() + right[~truth].mean()):.1f} "
-            f"| {abs(gaps).sum() / len(truth):.3f} | {(scores.neutral > 0.5).mean():.1%} | {1 - scores.known.mean():.1%} |"
-        )
-    examples = list(read_examples(folder / "tweets" / "test.jsonl.gz"))
-    scores = model.score(Spans.of([example.text for example in examples]))
-    called = np.select(
-        [~scores.known, scores.neutral > 0.5, scores.negative > 0.5], ["", "neutral", "negative"], "positive"
-    )
-    labels = np.array([example.label for example in examples])
-    recall = np.mean([(called[labels == label] == label).mean() for label in np.unique(labels)])
-    print(f"\n{model.name}: macro recall over three classes on tweets {100 * recall:.1f}")
+def build(sets: dict[str, list[Example]], languages: dict[str, Any], words: dict[str, Label]) -> Model:
+    symbols = {symbol: label for label in SYMBOLS for symbol in SYMBOLS[label].split()}
+    return train(
+        [example for examples in sets.values() for example in examples],
+        "general",
+        hints=hints(words) + [example for language in languages.values() for example in phrases(language)],
+        shifters=shifters(),
+        lexicon=words | symbols,
+        settings=SETTINGS,
+        progress=say,
+    ).model
 
 
 @click.command(help=__doc__)
 @click.argument("folder", metavar="CORPORA", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.option("-o", "--output", type=Path, default=BUNDLED, help="Write here instead of into the package.")
 def main(folder: Path, output: Path) -> None:
-    examples = [example for examples in corpora(folder).values() for example in examples]
-    words = hints(folder.resolve().parent / "lexicons")
-    model = train(
-        examples, "general", hints=words, shifters=shifters(), triples=False, max_bits=TABLE_BITS, progress=say
-    ).model
+    words = opinion_words(folder.resolve().parent / "lexicons")
+    model = build(corpora(folder), tomllib.loads(PHRASES.read_text("utf-8")), words)
     model.save(output)
-    report(model, folder)
+    say(f"Wrote {model.name} to {output}")
 
 
 if __name__ == "__main__":

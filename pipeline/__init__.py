@@ -5,11 +5,18 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from pipeline.analyzer import Analyzer
+    from pipeline.classifier.estimator import SentimentClassifier
     from pipeline.errors import InputError, MoodvaneError
     from pipeline.messages import Result
 
-__all__ = ["Analyzer", "InputError", "MoodvaneError", "Result"]
-_HOMES = {"Analyzer": "analyzer", "InputError": "errors", "MoodvaneError": "errors", "Result": "messages"}
+__all__ = ["Analyzer", "InputError", "MoodvaneError", "Result", "SentimentClassifier"]
+_HOMES = {
+    "Analyzer": "analyzer",
+    "InputError": "errors",
+    "MoodvaneError": "errors",
+    "Result": "messages",
+    "SentimentClassifier": "classifier.estimator",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -61,6 +61,11 @@ def text_keys(text: Bytes, alphabet: Alphabet, shifters: Uint32s) -> Uint32s:
     return keys[: FAMILIES * find_keys(text, 0, len(text), alphabet, shifters, np.empty(2 * room, np.uint64), keys)]
 
 
+def negated_key(key: int) -> int:
+    """The key that a token, or its stem, has within a negation."""
+    return key ^ int(_NEGATED >> _HALF)
+
+
 def shifter_table(reaches: Mapping[str, int], alphabet: Alphabet) -> Uint32s:
     """A collision-free table of tokens, each with the number of tokens that it negates; 0 ends a negation."""
     table = np.zeros(1, np.uint32)

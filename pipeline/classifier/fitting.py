@@ -1,8 +1,8 @@
 """Labelled keys to a table of weights: a linear SVM for each head, polarity's on naive-Bayes-scaled features."""
 
 import warnings
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,35 +11,58 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.preprocessing import normalize
 from sklearn.svm import LinearSVC
 
-from pipeline.classifier.scoring import MAX_SCALE, MAX_WEIGHT, MIN_BITS, Doubles, pack_slots
+from pipeline.classifier.features import negated_key
+from pipeline.classifier.scoring import MAX_SCALE, MAX_WEIGHT, MIN_BITS, Doubles, Floats, pack_slots
 from pipeline.classifier.tokens import Uint32s
 from pipeline.spans import Ints
 
-POLARITY_C = 0.35
-NEUTRAL_C = 0.3
 SMOOTHING = 1.0
 MAX_RATIO = 4.0
+LEXICON_SCALE = 44  # at least
 MIN_TEXTS = 2  # that a feature must occur in, unless that leaves next to none
 
 
+class Settings(NamedTuple):
+    """The defaults suit a model of one corpus. Smaller costs and contrast carry over better to other sources."""
+
+    polarity_cost: float = 0.35
+    neutral_cost: float = 0.3
+    contrast: float = 1.0  # the power of the naive-Bayes ratio that scales a feature
+    triples: bool = True  # without them the model is a little faster, and a little worse on long texts
+    max_bits: int = 21  # the table has at most `2 ** max_bits` slots of four bytes
+
+
 def fit_table(
-    rows: Sequence[Uint32s], labels: NDArray[np.str_], weights: Doubles, max_bits: int
+    rows: Sequence[Uint32s], labels: NDArray[np.str_], weights: Doubles, lexicon: Mapping[int, str], settings: Settings
 ) -> tuple[Uint32s, Doubles]:
-    """The table for rows of distinct keys, and what one step of each head's weights is worth in its SVM."""
-    keys, bits = _vocabulary(rows, max_bits)
-    x = _matrix(rows, keys, bits)
+    """The table for rows of distinct keys, and what one step of each head's weights is worth in its SVM.
+
+    `lexicon` gives some tokens' keys a label. Those of one label share a learnt part of their weight, as do their
+    negations, so that a rare word starts from what the others have taught.
+    """
+    groups = [
+        np.array([key for key in lexicon if lexicon[key] == label], np.uint32) for label in sorted({*lexicon.values()})
+    ]
+    groups += [np.array([negated_key(int(key)) for key in group], np.uint32) for group in groups]
+    keys, bits = _vocabulary([*rows, *groups * MIN_TEXTS], settings.max_bits)
+    x, members = matrix(rows, keys, bits), np.zeros((len(keys), len(groups)), np.float32)
+    for column, group in enumerate(groups):
+        members[:, column] = np.isin(keys, group)
     polar, negative = labels != "neutral", labels == "negative"
-    scales = _scales(x.T @ (weights * negative).astype("f4"), x.T @ (weights * (polar & ~negative)).astype("f4"))
+    counts = [x.T @ (weights * side).astype("f4") for side in (negative, polar & ~negative)]
+    scales = np.maximum(_scales(counts[0], counts[1], settings.contrast), LEXICON_SCALE * members.any(axis=1))
 
     neutral, neutral_step = np.zeros(len(keys), np.int64), 1.0
     if not polar.all():
         # Polar texts far longer than the neutral ones would teach the head their subject, not their opinions.
         sizes = np.diff(x.indptr)
         alike = sizes <= max(np.quantile(sizes[~polar], 0.999), np.quantile(sizes[polar], 0.1))
-        neutral, neutral_step = _svm(x[alike], ~polar[alike], weights[alike], NEUTRAL_C, intercept=True)
+        neutral, neutral_step = _svm(
+            x[alike], ~polar[alike], weights[alike], members, settings.neutral_cost, intercept=True
+        )
         x = x[polar]
     x.data = scales.astype(np.float32)[x.indices]
-    polarity, polarity_step = _svm(x, negative[polar], weights[polar], POLARITY_C)
+    polarity, polarity_step = _svm(x, negative[polar], weights[polar], members, settings.polarity_cost)
 
     table = np.zeros(1 << bits, np.uint32)
     table[keys >> (32 - bits)] = pack_slots(keys, scales, polarity, neutral)
@@ -56,7 +79,7 @@ def _vocabulary(rows: Sequence[Uint32s], max_bits: int) -> tuple[Uint32s, int]:
     return keys[np.unique(keys >> (32 - bits), return_index=True)[1]], bits
 
 
-def _matrix(rows: Sequence[Uint32s], keys: Uint32s, bits: int) -> Any:
+def matrix(rows: Sequence[Uint32s], keys: Uint32s, bits: int) -> Any:
     """A sparse matrix with a column for each of `keys`, and a 1 where a row has it."""
     columns = np.zeros(1 << bits, np.int32)
     columns[keys >> (32 - bits)] = np.arange(len(keys))
@@ -69,16 +92,22 @@ def _matrix(rows: Sequence[Uint32s], keys: Uint32s, bits: int) -> Any:
     return sparse.csr_matrix((ones, np.concatenate(indices), pointers), shape=(len(rows), len(keys)))
 
 
-def _scales(negative: Doubles, positive: Doubles) -> Ints:
+def _scales(negative: Doubles, positive: Doubles, contrast: float) -> Ints:
     """How one-sided each feature is: its absolute log-count ratio (Wang and Manning, ACL 2012)."""
     p, q = negative + SMOOTHING, positive + SMOOTHING
     ratio = np.abs(np.log(p / p.sum() / (q / q.sum())))
-    return np.asarray(np.clip(np.rint(ratio * MAX_SCALE / MAX_RATIO), 1, MAX_SCALE), np.int64)
+    return np.asarray(np.clip(np.rint((ratio / MAX_RATIO) ** contrast * MAX_SCALE), 1, MAX_SCALE), np.int64)
 
 
-def _svm(x: Any, y: NDArray[np.bool_], weights: Doubles, c: float, intercept: bool = False) -> tuple[Ints, float]:
+def _svm(
+    x: Any, y: NDArray[np.bool_], weights: Doubles, members: Floats, c: float, intercept: bool = False
+) -> tuple[Ints, float]:
     svm = LinearSVC(C=c, fit_intercept=intercept, dual=True, tol=0.05, max_iter=100, random_state=0)
+    x = normalize(x)
+    if members.size:
+        x = sparse.hstack([x, sparse.csr_matrix(x @ members)], format="csr")
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        coefficients = svm.fit(normalize(x), y, weights).coef_[0]
+        own, shared = np.split(svm.fit(x, y, weights).coef_[0], [len(members)])
+    coefficients = own + members @ shared
     step = max(float(np.abs(coefficients).max()), 1e-9) / MAX_WEIGHT
     return np.rint(coefficients / step).astype(np.int64), step

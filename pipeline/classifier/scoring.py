@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pipeline.classifier.features import FAMILIES, find_keys
-from pipeline.classifier.tokens import Alphabet, Uint32s
+from pipeline.classifier.tokens import Alphabet, Uint32s, Uint64s
 from pipeline.compiled import helper, kernel
 from pipeline.spans import Bytes, Ints
 
@@ -27,8 +27,9 @@ MAX_SCALE, MAX_WEIGHT = 63, 127
 MIN_BITS, MAX_BITS = 10, 32 - CHECK_BITS
 
 # The columns of `measure`. A head's logit is a weighted sum of the first TERMS. SIZE is the logarithm of the number of
-# distinct features, and COVERAGE the share of the text's tokens and pairs that the table holds.
-ONE, SIZE, POLARITY, POLARITY_BY_SIZE, STRENGTH, NEUTRALITY, LENGTH, COVERAGE = range(8)
+# distinct features, and COVERAGE the share of the text's tokens and pairs that the table holds. FEELING is the polarity
+# margin with every weight taken as positive, so that praise and blame do not cancel.
+ONE, SIZE, POLARITY, POLARITY_BY_SIZE, STRENGTH, FEELING, NEUTRALITY, LENGTH, COVERAGE = range(9)
 TERMS = COVERAGE
 SHORT = 120  # distinct features; LENGTH is how far a text goes beyond that
 _BENEFIT_OF_DOUBT = 3  # found features granted to every text, as the coverage of a short one says little
@@ -62,16 +63,37 @@ def _gather(keys: Uint32s, counted: int, table: Uint32s, shift: np.uint64, seen:
 
 
 @helper
-def _sums(entries: Uint32s) -> tuple[int, int, int, int]:
-    polarity = neutral = squares = distinct = 0
+def _sums(entries: Uint32s) -> tuple[int, int, int, int, int]:
+    polarity = feeling = neutral = squares = distinct = 0
     for i in range(len(entries)):
         entry = int(np.int64(np.int32(entries[i])))
         scale = entry >> CHECK_BITS & MAX_SCALE
         polarity += scale * (entry >> 24)
+        feeling += abs(scale * (entry >> 24))
         neutral += int(np.int64(np.int8(entry >> 16)))
         squares += scale * scale
         distinct += scale > 0
-    return polarity, neutral, squares, distinct
+    return polarity, feeling, neutral, squares, distinct
+
+
+@helper
+def _period(words: Uint64s, count: int, borders: Uint32s) -> int:
+    """The fewest tokens of which the text is a whole number of copies (Knuth, Morris and Pratt)."""
+    border = borders[0] = 0
+    for i in range(1, count):
+        while border and words[i] != words[border]:
+            border = int(np.int64(borders[border - 1]))
+        border += words[i] == words[border]
+        borders[i] = border
+    return count if count % (count - border) else count - border
+
+
+@helper
+def _first_copy(keys: Uint32s, count: int, period: int) -> None:
+    """Keep the first `period` keys of each family."""
+    for family in range(1, FAMILIES):
+        for i in range(period):
+            keys[family * period + i] = keys[family * count + i]
 
 
 @helper
@@ -85,14 +107,18 @@ def _measure_keys(
     entries: Uint32s,
     out: Doubles,
     row: int,
-) -> None:
+) -> bool:
+    """Fill in a row. Return whether the text repeats itself so much that it may be copies of a shorter one."""
     covered = _gather(keys[: families * count], 2 * count, table, shift, seen, entries)
-    polarity, neutral, squares, distinct = _sums(entries[: families * count])
-    margin, size = polarity / (MAX_WEIGHT * math.sqrt(max(squares, 1))), math.log(1 + distinct)
+    polarity, feeling, neutral, squares, distinct = _sums(entries[: families * count])
+    unit = 1 / (MAX_WEIGHT * math.sqrt(max(squares, 1)))
+    margin, size = polarity * unit, math.log(1 + distinct)
+    out[row, FEELING] = feeling * unit
     out[row, ONE], out[row, SIZE], out[row, LENGTH] = 1, size, max(0.0, size - math.log(SHORT))
     out[row, POLARITY], out[row, POLARITY_BY_SIZE], out[row, STRENGTH] = margin, margin * size, abs(margin)
     out[row, NEUTRALITY] = neutral / (MAX_WEIGHT * math.sqrt(max(distinct, 1)))
     out[row, COVERAGE] = (covered + _BENEFIT_OF_DOUBT) / (2 * count) if covered and distinct else 0
+    return 2 * covered > 3 * distinct > 0
 
 
 @kernel
@@ -117,7 +143,12 @@ def measure(
 
     for row in range(len(starts)):
         count = find_keys(data, starts[row], ends[row], alphabet, shifters, scratch, keys)
-        _measure_keys(keys, count, families, table, shift, seen, entries, out, row)
+        while _measure_keys(keys, count, families, table, shift, seen, entries, out, row):
+            period = _period(scratch, count, entries)
+            if period == count:
+                break
+            _first_copy(keys, count, period)
+            count = period
     return out
 
 

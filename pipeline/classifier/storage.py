@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from pipeline.errors import ModelError
 
-FORMAT = 1  # raise it with any change to what a key, a slot or a term means
+FORMAT = 2  # raise it with any change to what a key, a slot or a term means
 Arrays = Mapping[str, NDArray[Any]]
 
 

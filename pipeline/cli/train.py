@@ -1,6 +1,7 @@
 """`moodvane train`: a model file from labelled comments."""
 
 import os
+from collections import Counter
 from pathlib import Path
 
 import click
@@ -12,27 +13,50 @@ from pipeline.errors import InputError
 @click.command("train")
 @click.argument("files", metavar="FILE...", nargs=-1, required=True, type=Path)
 @click.option("-o", "--output", metavar="MODEL", required=True, type=Path, help="The model file to write.")
-def command(files: tuple[Path, ...], output: Path) -> None:
+@click.option("--from", "base", metavar="MODEL", help="Adapt this model file, or `general`, the bundled model.")
+@click.option("--balanced", is_flag=True, help="Weigh the labels equally, if their shares are unlike your stream's.")
+def command(files: tuple[Path, ...], output: Path, base: str | None, balanced: bool) -> None:
     """Make a model from labelled comments.
 
     Each FILE is JSON Lines, gzipped or not. A row has a `text` and a `label`: negative, neutral or positive. Without
     a label, `stars` decides: up to 2 is negative, from 4 positive, and the rest are left out. The same files always
-    give the same model.
+    give the same model. A new model needs thousands of rows; with --from, a few hundred help.
 
     \b
     Example:
       moodvane train reviews.jsonl -o shop.safetensors
+      moodvane train few.jsonl --from general -o shop.safetensors
       moodvane score comments.jsonl --model shop.safetensors
     """
     _check_output(output, files)
 
+    from pipeline.classifier.adapting import adapt
+    from pipeline.classifier.model import Model
     from pipeline.classifier.training import train
     from pipeline.files.labelled import read_examples
 
+    start = None if base is None else Model.load(None if base == "general" else Path(base))
     examples = [example for file in files for example in read_examples(file)]
-    model, held_out, accuracy = train(examples, output.stem, progress=say)
+    counts = Counter(example.label for example in examples)
+    say(
+        f"Read {counts['negative']:,} negative, {counts['neutral']:,} neutral and {counts['positive']:,} positive texts"
+    )
+    if start is None:
+        model, held_out, accuracy = train(examples, output.stem, balanced=balanced, progress=say)
+        comparison = ""
+    else:
+        model, held_out, before, accuracy = adapt(start, examples, output.stem, balanced=balanced, progress=say)
+        comparison = f" ({before:.1%} before)"
+    polar = counts["negative"] + counts["positive"]
+    if not balanced and min(counts["negative"], counts["positive"]) < polar / 4:
+        say(
+            f"The model expects {counts['negative'] / polar:.0%} of opinions to be negative; if yours differ, try --balanced"
+        )
     model.save(output)
-    say(f"Wrote {model.name} to {output}: {accuracy:.1%} right on {held_out:,} held-out negative and positive texts")
+    say(
+        f"Wrote {model.name} to {output}: {accuracy:.1%} right{comparison} on {held_out:,} held-out negative and "
+        f"positive texts{', weighed equally' if balanced else ''}"
+    )
 
 
 def _check_output(output: Path, files: tuple[Path, ...]) -> None:

@@ -49,3 +49,19 @@ def test_a_single_thread_can_be_learnt_from(examples):
 def test_too_few_examples_are_refused(few):
     with pytest.raises(InputError, match="at least 10 negative and 10 positive"):
         train(few, "toy")
+
+
+def test_a_lexicon_word_learns_from_its_fellows(examples):
+    lexicon = dict.fromkeys(["awful", "broken", "ghastly"], "negative")
+    lexicon |= dict.fromkeys(["lovely", "solid", "splendid"], "positive")
+    model = train(examples, "toy", lexicon=lexicon).model
+    negative = model.score(Spans.of(["the lamp is ghastly", "the lamp is splendid"])).negative
+    assert negative[0] > 0.5 > negative[1]
+
+
+def test_balancing_undoes_the_share_of_labels():
+    rng = random.Random(2)
+    texts = [(f"{word} {rng.getrandbits(32)}", share) for word, share in [("up", 0.05), ("down", 0.35)] * 1000]
+    skewed = [Example(text, "negative" if rng.random() < share else "positive") for text, share in texts]
+    plain, even = (train(skewed, "toy", balanced=way).model.score(Spans.of(["down 1"])) for way in (False, True))
+    assert [plain.negative[0], even.negative[0]] == pytest.approx([0.35, 0.68], abs=0.06)
