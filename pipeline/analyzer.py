@@ -3,7 +3,7 @@
 import gc
 import os
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Any
 
 import msgspec
@@ -70,7 +70,9 @@ class Analyzer:
     def _score(self, records: list[dict[str, Any]], start: int) -> tuple[Routed, list[dict[str, Any]]]:
         part, first = records[start : start + _STEP], self._seen + start + 1
         values = Spans.of(list(map(_encode, part)))
-        routed, dropped = self._scorer.score(Batch(values, "", np.arange(first, first + len(part)), _NO_TIMES[: len(part)]))
+        routed, dropped = self._scorer.score(
+            Batch(values, "", np.arange(first, first + len(part)), _NO_TIMES[: len(part)])
+        )
         for row, reject in sorted(dropped.items()):
             if reject:
                 raise InputError(f"the comment at index {start + row}: {reject.message}")

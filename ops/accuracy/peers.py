@@ -22,12 +22,16 @@ def vader(train: list[Example], texts: list[str]) -> list[str]:
     from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer  # type: ignore[import-untyped]
 
     scores = SentimentIntensityAnalyzer().polarity_scores
-    return ["negative" if scores(text)["compound"] <= -0.05 else "positive" for text in texts]
+    compounds = [(scores(row.text)["compound"], row.label == "negative") for row in train[:: 1 + len(train) // 2000]]
+    truth = [negative for _, negative in compounds]
+    cut = max((-0.05, 0.05), key=lambda cut: balanced_accuracy_score(truth, [score < cut for score, _ in compounds]))
+    return ["negative" if scores(text)["compound"] < cut else "positive" for text in texts]
 
 
 def tfidf(train: list[Example], texts: list[str]) -> list[str]:
     model = make_pipeline(
-        TfidfVectorizer(ngram_range=(1, 2), min_df=2, sublinear_tf=True), LogisticRegression(C=10, max_iter=1000)
+        TfidfVectorizer(ngram_range=(1, 2), min_df=2, sublinear_tf=True),
+        LogisticRegression(C=10, class_weight="balanced", max_iter=1000),
     )
     return list(model.fit([row.text for row in train], [row.label for row in train]).predict(texts))
 

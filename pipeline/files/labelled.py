@@ -15,14 +15,14 @@ MAX_ROW_BYTES = 512 * 1024
 _LABELS: dict[str, Label | None] = {"negative": "negative", "neutral": "neutral", "positive": "positive", "mixed": None}
 
 
-class _Row(msgspec.Struct):
+class Row(msgspec.Struct):
     text: str | None
     label: str | msgspec.UnsetType | None = msgspec.UNSET
     stars: float | msgspec.UnsetType | None = msgspec.UNSET
     thread: str | int | float | None = None
 
 
-_decode = msgspec.json.Decoder(_Row, strict=False).decode
+_decode = msgspec.json.Decoder(Row, strict=False).decode
 
 
 def read_examples(path: Path) -> Iterator[Example]:
@@ -38,7 +38,7 @@ def read_examples(path: Path) -> Iterator[Example]:
             if not line.strip():
                 continue
             row = _decode(line.removeprefix(codecs.BOM_UTF8))
-            label = _label(row)
+            label = label_of(row)
         except UnicodeDecodeError:
             raise InputError(f"{path}, line {number}: not UTF-8") from None
         except (msgspec.DecodeError, ValueError, RecursionError) as error:
@@ -47,7 +47,7 @@ def read_examples(path: Path) -> Iterator[Example]:
             yield Example(row.text, label, None if row.thread is None else str(row.thread))
 
 
-def _label(row: _Row) -> Label | None:
+def label_of(row: Row) -> Label | None:
     if row.label is msgspec.UNSET and row.stars is msgspec.UNSET:
         raise ValueError("the row has neither `label` nor `stars`")
     if isinstance(row.label, str):

@@ -8,7 +8,7 @@ import numpy as np
 
 from pipeline.context.events import EVENT, LABELS, NEGATIVE, NO_CONTEXT, UNKNOWN, VERDICT, Records
 from pipeline.errors import InputError, SettingsError
-from pipeline.files.labelled import _label, _Row
+from pipeline.files.labelled import Row, label_of
 from pipeline.files.ordering import time_order
 from pipeline.files.scoring import OnDropped
 from pipeline.intake.comments import Batch
@@ -44,7 +44,7 @@ _decode = msgspec.json.Decoder(_Marks, strict=False).decode
 
 def _truth(document: bytes) -> int:
     marks = _decode(document)
-    label = None if marks == _Marks() else _label(_Row(None, marks.label, marks.stars))
+    label = None if marks == _Marks() else label_of(Row(None, marks.label, marks.stars))
     return LABELS.index(label or "unknown")
 
 
