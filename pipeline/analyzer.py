@@ -13,7 +13,7 @@ from pipeline.context.routing import Routed
 from pipeline.errors import InputError
 from pipeline.intake.comments import Batch
 from pipeline.intake.times import NO_TIME
-from pipeline.messages import Result
+from pipeline.messages import Alert, Result
 from pipeline.results import render
 from pipeline.settings import settings_from
 from pipeline.spans import Spans
@@ -43,6 +43,7 @@ class Analyzer:
         self._scorer = Scorer(msgspec.structs.replace(self.settings, carry="none") if self._whole else self.settings)
         self._corrector = Corrector(self.settings)
         self._seen = 0
+        self.alerts: list[Alert] = []  # those that the last call raised
 
     def analyze(self, comments: Iterable[dict[str, Any]]) -> list[Result]:
         """A result for each comment that `where` keeps, taken in the order given.
@@ -51,14 +52,16 @@ class Analyzer:
         """
         records = list(comments)
         parts = [self._score(records, start) for start in range(0, len(records), _STEP)]
-        self._seen += len(records)
+        self._seen, self.alerts = self._seen + len(records), []
         results: list[Result] = []
         collecting = gc.isenabled()
         gc.disable()  # no result is garbage, and searching many for cycles takes longer than making them
         try:
             for routed, kept in parts:
-                verdicts = self._corrector.correct(routed.scored.events, routed.partitions, time.time())
-                part = _decode_results(render(routed.scored, verdicts).values.data.data)
+                scored = routed.scored
+                verdicts, alerts = self._corrector.correct(scored.events, routed.partitions, time.time(), scored.part)
+                self.alerts += alerts
+                part = _decode_results(render(scored, verdicts).values.data.data)
                 for result, comment in zip(part, kept if self._whole else (), strict=False):
                     result.comment = comment
                 results += part

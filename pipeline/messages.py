@@ -41,4 +41,21 @@ class Result(Struct, gc=False):
     comment: Annotated[dict[str, Any], Meta(description="The comment as it came, or the part that `--carry` names.")]
 
 
-PUBLIC: dict[str, type[Struct]] = {"comment": Comment, "result": Result}
+class Example(Struct):
+    id: str
+    snippet: Annotated[str, Meta(description="The first 160 bytes of the text.")]
+
+
+class Alert(Struct):
+    """A thread or keyword is turning sour, by its raw verdicts."""
+
+    v: Annotated[Literal[1], Meta(description="The version of this format.")]
+    context: str
+    time_ms: Annotated[int | None, Meta(description="The time of the comment that set it off.")]
+    baseline: Annotated[Confidence, Meta(description="The negative share that the context had before.")]
+    share: Annotated[Confidence, Meta(description="The negative share of `comments`.")]
+    comments: Annotated[int, Meta(ge=1, description="The positive and negative comments that make the evidence.")]
+    examples: Annotated[list[Example], Meta(max_length=3, description="The latest negative ones, oldest first.")]
+
+
+PUBLIC: dict[str, type[Struct]] = {"comment": Comment, "result": Result, "alert": Alert}

@@ -17,7 +17,7 @@ def _about(group: str, description: str, metavar: str | None = None, **limits: A
 
 
 class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    """A command takes the groups of settings that it uses. No secret is ever held here."""
+    """A command takes the groups of settings that it uses. Passwords and tokens are never held here."""
 
     brokers: Annotated[str, _about("cluster", "Kafka's addresses.", "HOST:PORT,...")] = "127.0.0.1:9092"
     prefix: Annotated[
@@ -81,12 +81,26 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         float, _about("scoring", "How long a thread that is left alone is remembered.", gt=0, le=36500)
     ] = 90
 
+    alert_threshold: Annotated[
+        float, _about("scoring", "Evidence that an alert needs: higher is slower, with fewer false ones.", ge=2, le=1e6)
+    ] = 8.5
+    alert_cooldown: Annotated[
+        int, _about("scoring", "How long a context stays quiet after an alert.", "MINUTES", ge=0, le=10**6)
+    ] = 30
+    alert_webhook: Annotated[str | None, _about("worker", "Post each alert here, as a Slack message.", "URL")] = None
+    alert_max_age: Annotated[
+        float, _about("worker", "Post no alert about a comment that was older than this.", "HOURS", gt=0, le=10**6)
+    ] = 24
+
     start: Annotated[str, _about("worker", "Where the first run on a topic begins.", "earliest|latest|TIME")] = (
         "earliest"
     )
     workers: Annotated[int, _about("worker", "Worker processes on this machine.", ge=1, le=256)] = 1
     host: Annotated[str, _about("worker", "The address that serves metrics and health.", "ADDRESS")] = "127.0.0.1"
     metrics_port: Annotated[int, _about("worker", "Worker i, from 0, answers on this port + i.", ge=1, le=65000)] = 9464
+
+    def __repr__(self) -> str:
+        return f"Settings(prefix={self.prefix!r}, ...)"  # a webhook's URL is a secret
 
     @classmethod
     def names_in(cls, *groups: str) -> list[str]:

@@ -6,12 +6,13 @@ from pathlib import Path
 import numpy as np
 
 from pipeline.classifier.model import Model
+from pipeline.context.alerts import Parts
 from pipeline.context.contexts import Contexts
 from pipeline.context.events import VERDICT, Records, Scored
 from pipeline.context.keywords import Keywords
 from pipeline.context.routing import Routed, by_partition, route
 from pipeline.intake.comments import Batch, Dropped, Intake
-from pipeline.messages import MAX_COMMENT_BYTES
+from pipeline.messages import MAX_COMMENT_BYTES, Alert
 from pipeline.settings import Settings
 from pipeline.spans import Ints, frozen
 
@@ -62,10 +63,14 @@ class Corrector:
     def __init__(self, settings: Settings) -> None:
         self._partitions = [Contexts(settings) for _ in range(settings.partitions)]
 
-    def correct(self, events: Records, partitions: Ints, now: float) -> Records:
-        verdicts = np.empty(len(events), VERDICT)
+    def correct(
+        self, events: Records, partitions: Ints, now: float, parts: Parts | None = None
+    ) -> tuple[Records, list[Alert]]:
+        """Each event's verdict and, given the entries' `parts`, the alerts in order."""
+        verdicts, raised = np.empty(len(events), VERDICT), []
         for partition, entries in shares(partitions, len(self._partitions)):
             contexts = self._partitions[partition]
-            contexts.correct(events, entries, verdicts, now)
+            raised += contexts.correct(events, entries, verdicts, now, parts)
             contexts.table.forget_changes()
-        return verdicts
+            contexts.table.notes.changed.clear()
+        return verdicts, [alert for _, alert in sorted(raised)]

@@ -26,6 +26,7 @@ CONFIGS: dict[str, dict[str, str]] = {
         "segment.bytes": str(128 << 20),
     },
     "sentiment": {"cleanup.policy": "delete"},
+    "alerts": {"cleanup.policy": "delete"},
     "dead-letters": {"cleanup.policy": "delete", "retention.ms": str(30 * 86_400_000)},
     "contexts-changelog": {**_COMPACT, "segment.bytes": str(16 << 20)},
     "checkpoints": {**_COMPACT, "segment.bytes": str(4 << 20)},

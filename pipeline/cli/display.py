@@ -30,6 +30,11 @@ TABLES: dict[str, list[Column]] = {
         ("context", 18, lambda r: r["context"] or "-"),
         ("comment", 0, text_of),
     ],
+    "alerts": [
+        ("context", 24, lambda alert: alert["context"]),
+        ("negative", 24, lambda alert: f"{alert['share']:.0%} of {alert['comments']}, was {alert['baseline']:.0%}"),
+        ("latest", 0, lambda alert: alert["examples"][-1]["snippet"]),
+    ],
     "dead-letters": [
         ("place", 12, lambda letter: f"{letter['partition']}:{letter['offset']}"),
         ("reason", 13, lambda letter: letter["reason"]),

@@ -9,8 +9,9 @@ from pipeline.settings import Settings
 @click.command("score")
 @click.argument("file", type=Path)
 @click.option("-o", "--output", type=Path, metavar="OUT", help="Write the results to this file.")
+@click.option("--alerts", type=Path, metavar="OUT", help="Write the alerts to this file, as JSON Lines.")
 @with_settings("layout", "fields", "scoring")
-def command(settings: Settings, file: Path, output: Path | None) -> None:
+def command(settings: Settings, file: Path, output: Path | None, alerts: Path | None) -> None:
     """Score a file of comments, with no broker. `-` is standard input.
 
     \b
@@ -18,6 +19,8 @@ def command(settings: Settings, file: Path, output: Path | None) -> None:
       moodvane score comments.jsonl -o results.jsonl
     """
     import contextlib
+
+    import msgspec
 
     from pipeline.cli.display import Display
     from pipeline.cli.rows import BadRows
@@ -29,6 +32,9 @@ def command(settings: Settings, file: Path, output: Path | None) -> None:
     score = scoring.score_as_it_comes if file == reading.STANDARD_INPUT else scoring.score_in_time_order
     with contextlib.ExitStack() as stack:
         write = stack.enter_context(whole_file(output, [file])).write if output else Display("sentiment").lines
-        for scored, verdicts in score(reading.read(file), settings, bad_rows):
+        alerts_file = stack.enter_context(whole_file(alerts, [file])) if alerts else None
+        for scored, verdicts, raised in score(reading.read(file), settings, bad_rows):
             write(render(scored, verdicts).values.data.data)
+            if alerts_file:
+                alerts_file.write(msgspec.json.Encoder().encode_lines(raised))
     bad_rows.finish()

@@ -18,9 +18,24 @@ import numpy as np
 from pipeline.compiled import helper
 from pipeline.context.events import Record
 
-# What a partition has learnt of its stream, as sums that fade. `xy`, `xx` and `noise` are those of the regression.
+# What a partition has learnt of its stream, as sums that fade. `xy`, `xx` and `noise` are those of the regression;
+# the last two are the baseline of `snowball`.
 STREAM = np.dtype(
-    [(name, "<f8") for name in ("count", "total", "squares", "xy", "xx", "noise", "usual_weight", "usual_total")]
+    [
+        (name, "<f8")
+        for name in (
+            "count",
+            "total",
+            "squares",
+            "xy",
+            "xx",
+            "noise",
+            "usual_weight",
+            "usual_total",
+            "new_count",
+            "new_negatives",
+        )
+    ]
 )
 
 CONTEXT_MEMORY = 0.985  # what is left of a context's sums after each of its comments

@@ -10,6 +10,7 @@ import numpy as np
 from pipeline.bytework import mix
 from pipeline.compiled import helper, kernel
 from pipeline.context.adaptive import CONTEXT_MEMORY, STREAM, adaptive_rule, learn
+from pipeline.context.alerts import Parts, Raised, raise_alerts
 from pipeline.context.events import (
     KEYWORD,
     NEGATIVE,
@@ -23,13 +24,18 @@ from pipeline.context.events import (
     units,
 )
 from pipeline.context.paper import paper_rule
+from pipeline.context.snowball import NOTHING, SIGNAL, begin_watch, continue_watch, watch
 from pipeline.context.table import COUNT, MAX_ROWS, Index, Table, add_row, slot_of, touch
+from pipeline.intake.times import NO_TIME
 from pipeline.settings import Settings
 from pipeline.spans import Ints
 
 RULES = ("none", "paper", "adaptive")
 _PAPER, _ADAPTIVE = RULES.index("paper"), RULES.index("adaptive")
-_OPTIONS = np.dtype([("rule", "i8"), ("hours", "i8"), ("trend", "i8"), ("z", "f8"), ("w1", "f8"), ("w2", "f8")])
+_OPTIONS = np.dtype(
+    [(name, "i8") for name in ("rule", "hours", "trend", "cooldown")]
+    + [(name, "f8") for name in ("z", "w1", "w2", "threshold")]
+)
 _HOUR_MS = 3_600_000
 _KEYWORD_GRACE = 6 * 86_400  # seconds that an hour's row outlives its window, so that an outage does not erase it
 _SWEEP = 60  # seconds between searches for expired rows, at most
@@ -41,28 +47,26 @@ class Contexts:
     def __init__(self, settings: Settings, max_rows: int = MAX_ROWS) -> None:
         self.table = Table(max_rows)
         self.streams = np.zeros(2, STREAM)  # threads and keywords each earn their own trust
-        options = (
-            RULES.index(settings.rule),
-            settings.keyword_hours,
-            settings.trend,
-            settings.z,
-            settings.w1,
-            settings.w2,
-        )
-        self._options = np.array([options], _OPTIONS)
+        whole = RULES.index(settings.rule), settings.keyword_hours, settings.trend, settings.alert_cooldown
+        self._options = np.array([(*whole, settings.z, settings.w1, settings.w2, settings.alert_threshold)], _OPTIONS)
         self._thread_life = settings.thread_days * 86_400
         self._keyword_life = settings.keyword_hours * 3600 + _KEYWORD_GRACE
         self._next_sweep = 0.0
 
-    def correct(self, events: Records, entries: Ints, verdicts: Records, now: float) -> None:
-        """Take `events[entries]` in turn, and fill in their `verdicts`."""
+    def correct(
+        self, events: Records, entries: Ints, verdicts: Records, now: float, parts: Parts | None = None
+    ) -> Raised:
+        """Take `events[entries]` in turn, and fill in their `verdicts`. Alerts need the entries' `parts`."""
         self.expire(now)
-        table, done = self.table, 0
+        table, done, raised = self.table, 0, []
+        signals = np.empty(len(entries), SIGNAL)
         while True:
             state = table.rows, table.index, table.changed, table.counters, self.streams
-            done = _correct(events, entries, done, verdicts, *state, self._options, int(now))
+            done, count = _correct(events, entries, done, verdicts, signals, *state, self._options, int(now))
+            if count and parts:
+                raised += raise_alerts(signals[:count], events, parts, table.notes)
             if done == len(entries):
-                return
+                return raised
             table.make_room()
 
     def expire(self, now: float) -> None:
@@ -127,12 +131,24 @@ def _count(event: Record, row: Record) -> None:
     row.weight, row.total = row.weight * CONTEXT_MEMORY + 1, row.total * CONTEXT_MEMORY + event.negative / ONE
 
 
+@helper
+def _begin(event: Record, row: Record, rows: Records, index: Index, stream: Record, options: Record) -> None:
+    row.kind = event.kind
+    for back in range(1, options.hours if event.kind == KEYWORD else 1):
+        number = index[slot_of(rows, index, event.high, _low_key(event, back))]
+        if number >= 0:
+            continue_watch(row, rows[number])
+            return
+    begin_watch(row, stream)
+
+
 @kernel
 def _correct(
     events: Records,
     entries: Ints,
     first: int,
     verdicts: Records,
+    signals: Records,
     rows: Records,
     index: Index,
     changed: Index,
@@ -140,25 +156,29 @@ def _correct(
     streams: Records,
     all_options: Records,
     now: int,
-) -> int:
-    """Returns the first entry for whose row there was no room."""
-    options = all_options[0]
+) -> tuple[int, int]:
+    """Returns the first entry for whose row there was no room, and the number of signals."""
+    options, count = all_options[0], 0
     for i in range(first, len(entries)):
         event, verdict = events[entries[i]], verdicts[entries[i]]
         verdict.negative, verdict.label, verdict.size, verdict.share = event.negative, event.label, 0, 0
         if event.kind == NO_CONTEXT:
             continue
-        polar, low = event.label <= NEGATIVE, _low_key(event, 0)
+        polar, low, stream = event.label <= NEGATIVE, _low_key(event, 0), streams[event.kind - THREAD]
         slot = slot_of(rows, index, event.high, low)
         if index[slot] < 0 and polar:
             if counters[COUNT] == len(rows):
-                return i
-            add_row(rows, index, counters, slot, event.high, low).kind = event.kind
+                return i, count
+            _begin(event, add_row(rows, index, counters, slot, event.high, low), rows, index, stream, options)
         if event.whole:
             window = _read_window(event, rows, index, index[slot], options)
-            _judge(event, verdict, window, streams[event.kind - THREAD], options)
+            _judge(event, verdict, window, stream, options)
         if index[slot] >= 0:
             touch(rows, changed, counters, index[slot], now)
         if polar:
             _count(event, rows[index[slot]])
-    return len(entries)
+            minute, signal = 0 if event.time_ms == NO_TIME else event.time_ms // 60_000, signals[count]
+            signal.entry, signal.row = entries[i], low
+            signal.kind = watch(event, minute, rows[index[slot]], stream, options, signal)
+            count += signal.kind != NOTHING
+    return len(entries), count

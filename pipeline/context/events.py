@@ -60,9 +60,15 @@ class Scored(NamedTuple):
 
     def part(self, entry: int, name: str) -> bytes:
         """One part of one entry's text."""
-        start, _, *sizes = self.texts[entry].tolist()
-        index = ("context", "id", "snippet", "keywords", "comment").index(name)
-        return self.data[start + sum(sizes[:index]) : start + sum(sizes[: index + 1])].tobytes()
+        start, size = place_of(self.texts[entry], name)
+        return self.data[start : start + size].tobytes()
+
+
+def place_of(text: Record, name: str) -> tuple[int, int]:
+    """The start and size of one part of a text."""
+    start, _, *sizes = text.tolist()
+    index = ("context", "id", "snippet", "keywords", "comment").index(name)
+    return start + sum(sizes[:index]), sizes[index]
 
 
 @helper

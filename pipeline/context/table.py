@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 from pipeline.bytework import copy
 from pipeline.compiled import helper, kernel
+from pipeline.context import notes
 from pipeline.context.events import Record, Records
 from pipeline.errors import SettingsError
 from pipeline.spans import Bytes, Ints, Spans, frozen
@@ -20,6 +21,8 @@ ROW = np.dtype(
         ("low", "<u8"),
         ("version", "u1"),  # 0 marks a row that a tombstone removed
         ("kind", "u1"),
+        ("watched", "u1"),  # comments that have gone into the stream's baseline
+        ("examples", "u1"),  # whether the context has a note
         ("touched", "<u4"),  # epoch seconds, by the pipeline's clock
         ("serial", "<i8"),  # the table's count of updates, when it last touched this row
         ("size", "<i8"),
@@ -27,6 +30,13 @@ ROW = np.dtype(
         ("recent", "<u8"),  # a bit for each of the last 64 comments, the newest lowest; 1 is negative
         ("weight", "<f4"),  # the count of raw scores and their sum, both fading
         ("total", "<f4"),
+        ("baseline", "<f4"),  # from here on, what `snowball` keeps
+        ("baseline_weight", "<f4"),
+        ("evidence", "<f4"),
+        ("run", "<i4"),
+        ("run_negatives", "<i4"),
+        ("quiet", "<i4"),
+        ("alert_minute", "<i8"),
     ],
     align=True,
 )
@@ -43,6 +53,7 @@ class Table:
         self.max_rows = max_rows
         self.counters = np.zeros(4, np.int64)
         self.evictions = 0
+        self.notes = notes.Notes()
         self._removed: list[bytes] = []
         self._rebuild(np.zeros(0, ROW))
 
@@ -72,7 +83,10 @@ class Table:
 
     def remove(self, which: NDArray[np.bool_]) -> None:
         if which.any():
-            self._removed.append(self.live[which].tobytes())
+            gone = self.live[which]
+            self._removed.append(gone.tobytes())
+            if noted := set(gone[gone["examples"] > 0][["high", "low"]].tolist()):
+                self.notes.drop_those_of(noted)
             self._rebuild(self.live[~which])
 
     def flush(self) -> tuple[Spans, Spans]:
@@ -91,7 +105,10 @@ class Table:
 
     def load(self, keys: Spans, values: Spans) -> None:
         """Apply changelog records, in order. Call `loaded` after the last."""
-        done = 0
+        of_notes, done = keys.ends - keys.starts == notes.KEY_BYTES, 0
+        for row in np.flatnonzero(of_notes).tolist():
+            self.notes.load(keys.item(row) or b"", values.item(row))
+        keys, values = (column.take(np.flatnonzero(~of_notes)) for column in (keys, values))
         while done < keys.size:
             done = _load(keys, values, done, self.rows, self.rows.view(np.uint8), self.index, self.counters)
             if done < 0:

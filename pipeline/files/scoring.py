@@ -1,16 +1,20 @@
 """The job on a file: the same two stages as the stream, without a broker."""
 
+import bisect
 import time
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from pipeline.context.events import EVENT, VERDICT, Records, Scored
+from pipeline.context.events import EVENT, TEXT, VERDICT, Records, Scored, place_of
 from pipeline.files.ordering import time_order
 from pipeline.files.spool import Spool
 from pipeline.intake.comments import Batch, Dropped
+from pipeline.messages import Alert
 from pipeline.settings import Settings
+from pipeline.spans import Ints
 from pipeline.stages import Corrector, Scorer
 
 _STEP = 1 << 16  # events corrected at once
@@ -20,6 +24,7 @@ OnDropped = Callable[[Batch, Dropped], None]
 class Corrected(NamedTuple):
     scored: Scored
     verdicts: Records
+    alerts: list[Alert]  # in the order in which they were raised, not always by these comments
 
 
 def score_as_it_comes(batches: Iterable[Batch], settings: Settings, on_dropped: OnDropped) -> Iterator[Corrected]:
@@ -27,7 +32,7 @@ def score_as_it_comes(batches: Iterable[Batch], settings: Settings, on_dropped: 
     for batch in batches:
         (scored, partitions, _), dropped = scorer.score(batch)
         on_dropped(batch, dropped)
-        yield Corrected(scored, corrector.correct(scored.events, partitions, time.time()))
+        yield Corrected(scored, *corrector.correct(scored.events, partitions, time.time(), scored.part))
 
 
 def score_in_time_order(batches: Iterable[Batch], settings: Settings, on_dropped: OnDropped) -> Iterator[Corrected]:
@@ -35,24 +40,33 @@ def score_in_time_order(batches: Iterable[Batch], settings: Settings, on_dropped
     scorer, corrector, now = Scorer(settings), Corrector(settings), time.time()
     with Spool() as spool:
         # 1. Score every row. Only the events stay in memory.
-        tickets, raw_events, raw_partitions = [], bytearray(), bytearray()
+        tickets, firsts, raw_events, raw_partitions = [], [0], bytearray(), bytearray()
         for batch in batches:
             (scored, partitions, _), dropped = scorer.score(batch)
             on_dropped(batch, dropped)
             raw_events += scored.events.view(np.uint8).data
             raw_partitions += partitions.astype(np.int16).data
             tickets.append((spool.put(scored.texts), spool.put(scored.data)))
+            firsts.append(firsts[-1] + len(partitions))
+
+        def part(entries: Ints, entry: int, name: str) -> bytes:
+            number = bisect.bisect_right(firsts, entries[entry]) - 1
+            texts, data = tickets[number]
+            text = spool.read(texts.start + (entries[entry] - firsts[number]) * TEXT.itemsize, TEXT.itemsize)
+            start, size = place_of(np.frombuffer(text, TEXT)[0], name)
+            return spool.read(data.start + start, size)
+
         # 2. Correct them in time order.
         events, homes = np.frombuffer(raw_events, EVENT), np.frombuffer(raw_partitions, np.int16)
-        order, verdicts = time_order(events["time_ms"]), np.empty(len(events), VERDICT)
-        for start in range(0, len(order), _STEP):
-            entries = order[start : start + _STEP]
-            verdicts.put(entries, corrector.correct(events.take(entries), homes[entries].astype(np.int64), now))
-        # 3. Put each batch together again.
-        end = 0
-        for texts_ticket, data_ticket in tickets:
-            texts = spool.get(texts_ticket).copy()
-            start, end = end, end + len(texts)
-            yield Corrected(
-                Scored(events[start:end], texts, spool.get(data_ticket), scorer.model.name), verdicts[start:end]
+        order, verdicts, alerts = time_order(events["time_ms"]), np.empty(len(events), VERDICT), []
+        for entries in np.split(order, range(_STEP, len(order), _STEP)):
+            own, raised = corrector.correct(
+                events.take(entries), homes[entries].astype(np.int64), now, partial(part, entries)
             )
+            verdicts.put(entries, own)
+            alerts += raised
+        # 3. Put each batch together again.
+        for (texts, data), start, end in zip(tickets, firsts, firsts[1:], strict=False):
+            scored = Scored(events[start:end], spool.get(texts).copy(), spool.get(data), scorer.model.name)
+            yield Corrected(scored, verdicts[start:end], alerts)
+            alerts = []

@@ -13,6 +13,7 @@ Reason = Literal[
     "BadTimestamp",
     "InternalError",
     "InputLost",
+    "WebhookRefused",
 ]
 
 

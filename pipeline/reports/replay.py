@@ -83,7 +83,7 @@ def replay(stream: Stream, settings: Settings) -> Records:
     corrector, verdicts = Corrector(settings), np.empty(len(stream.events), VERDICT)
     for start in range(0, len(verdicts), _STEP):
         step = slice(start, start + _STEP)
-        verdicts[step] = corrector.correct(stream.events[step], stream.partitions[step], 0.0)
+        verdicts[step] = corrector.correct(stream.events[step], stream.partitions[step], 0.0)[0]
     return verdicts.compress(stream.events["whole"] == 1)
 
 

@@ -1,6 +1,7 @@
 """The Faust application: an agent for each stage, fed chunks by the lanes, and the table on a store of our own."""
 
 from collections.abc import AsyncIterable, Iterator, Mapping
+from importlib.metadata import version
 from typing import Any, NoReturn
 
 import faust
@@ -14,6 +15,8 @@ from pipeline.streaming.classifying import Classifying
 from pipeline.streaming.correcting import Correcting
 from pipeline.streaming.internals import AgentsOnly, table_on
 from pipeline.streaming.lane import Chunk, Stage
+from pipeline.streaming.tally import ResultTally
+from pipeline.streaming.webhook import Posting
 
 
 class _Rows(Mapping[bytes, bytes]):
@@ -60,7 +63,7 @@ def add_agent(app: faust.App, stage: Stage) -> Stage:
         async for chunk in chunks:
             if not chunk.handled.done():  # else its lane has closed
                 with chunk.handling():
-                    stage.handle(chunk)
+                    await stage.handle(chunk)
 
     app.agent(channel, name=stage.name)(agent)
     stage.deliver = channel.put  # type: ignore[assignment]
@@ -71,5 +74,10 @@ def sentiment_app(settings: Settings, topics: Mapping[str, Topic]) -> tuple[faus
     app = AgentsOnly(settings.prefix)
     table = table_on(app, "contexts", ContextStore)
     metrics.TABLE_ROWS.set_function(lambda: len(table))
-    stages = [Classifying(settings, topics), Correcting(settings, topics, table.data.partitions)]
+    classifying = Classifying(settings, topics)
+    metrics.RESULTS.tally = ResultTally(classifying.scorer.keywords.names)
+    metrics.BUILD.labels(version("moodvane"), classifying.scorer.model.name).set(1)
+    stages = [classifying, Correcting(settings, topics, table.data.partitions)]
+    if settings.alert_webhook:
+        stages.append(Posting(settings))
     return app, [add_agent(app, stage) for stage in stages]

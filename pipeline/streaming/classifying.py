@@ -32,7 +32,7 @@ class Classifying(Stage):
         limit = min(MAX_COMMENT_BYTES, min(topics["scored"].limit, topics["sentiment"].limit) - _GROWTH)
         self.scorer = Scorer(msgspec.structs.replace(settings, partitions=self._partitions), limit)
 
-    def handle(self, chunk: Chunk) -> None:
+    async def handle(self, chunk: Chunk) -> None:
         records = chunk.records
         times = np.where(records.times < 0, NO_TIME, records.times)
         batch = Batch(records.values, f"{chunk.topic}:{chunk.partition}:", records.offsets, times)

@@ -4,19 +4,23 @@ import copy
 import time
 from collections.abc import Callable, Mapping
 
+import msgspec
 import numpy as np
 
 from pipeline.broker.cluster import Cluster
 from pipeline.broker.dead_letters import DeadLetter
 from pipeline.broker.reader import Reader
+from pipeline.broker.records import OVERHEAD, columns
 from pipeline.broker.topics import Topic
 from pipeline.context.contexts import Contexts
 from pipeline.context.events import VERDICT, Scored
 from pipeline.context.table import SERIAL
 from pipeline.errors import SettingsError
 from pipeline.intake.rejects import Reject
+from pipeline.messages import MAX_NAME_BYTES, Alert
 from pipeline.results import render
 from pipeline.settings import Settings
+from pipeline.spans import Spans
 from pipeline.streaming import metrics
 from pipeline.streaming.checkpoints import Checkpoint
 from pipeline.streaming.isolation import NOT_THE_RECORDS_FAULT, single_out
@@ -24,6 +28,13 @@ from pipeline.streaming.lane import Chunk, Stage, Tainted
 from pipeline.streaming.outbox import Outbox
 from pipeline.streaming.packing import unpack
 from pipeline.streaming.preparation import START_OVER
+
+
+def _fitted(alert: Alert, limit: int) -> bytes:
+    """Drop the oldest examples until it fits a small topic."""
+    while len(encoded := msgspec.json.encode(alert)) > limit and alert.examples:
+        del alert.examples[0]
+    return encoded
 
 
 class Correcting(Stage):
@@ -59,9 +70,10 @@ class Correcting(Stage):
     def release(self, partition: int) -> None:
         self.partitions.pop(partition, None)
 
-    def handle(self, chunk: Chunk) -> None:
+    async def handle(self, chunk: Chunk) -> None:
         self.partitions[chunk.partition].expire(self._clock())
         for rows, scored in unpack(chunk.records.values):
+            chunk.comments += len(scored.events) if scored else 0
             if scored is None:
                 chunk.outbox.bury(
                     [chunk.letter(rows.start, Reject("InternalError", "Moodvane did not write this record"))]
@@ -77,6 +89,9 @@ class Correcting(Stage):
                     raise Tainted from error
         table = self.partitions[chunk.partition].table
         chunk.outbox.add("contexts-changelog", chunk.partition, *table.flush())
+        if table.notes.changed:
+            keys, notes = table.notes.flush()
+            chunk.outbox.add("contexts-changelog", chunk.partition, Spans.of(keys), Spans.of(notes))
         chunk.checkpoint.rows, chunk.checkpoint.serial = len(table), int(table.counters[SERIAL])
         chunk.checkpoint.streams = [tuple(sums) for sums in self.partitions[chunk.partition].streams.tolist()]
         if evictions := table.evictions:
@@ -85,9 +100,17 @@ class Correcting(Stage):
 
     def _correct(self, contexts: Contexts, scored: Scored, partition: int, outbox: Outbox) -> None:
         verdicts = np.empty(len(scored.events), VERDICT)
-        contexts.correct(scored.events, np.arange(len(verdicts)), verdicts, self._clock())
+        raised = contexts.correct(scored.events, np.arange(len(verdicts)), verdicts, self._clock(), scored.part)
         outbox.add("sentiment", partition, *render(scored, verdicts))
-        outbox.once_committed.append(lambda: metrics.count_results(scored, verdicts))
+        outbox.once_committed.append(lambda: metrics.RESULTS.tally.add(scored, verdicts))
+        if alerts := [alert for _, alert in raised]:
+            limit = outbox.limit("alerts") - OVERHEAD - MAX_NAME_BYTES - 16
+            outbox.add(
+                "alerts", partition, *columns([(alert.context.encode(), _fitted(alert, limit)) for alert in alerts])
+            )
+            outbox.once_committed.append(
+                lambda: metrics.RESULTS.count_alerts(alerts, max(60, 60 * self._settings.alert_cooldown))
+            )
 
     def _correct_carefully(self, chunk: Chunk, scored: Scored, first_record: int) -> None:
         """Each attempt works on a copy of the state, which is kept only if the attempt succeeds."""

@@ -45,6 +45,7 @@ class Chunk:
     checkpoint: Checkpoint
     careful: bool
     handled: asyncio.Future[None]
+    comments: int = 0  # that the records held, where each holds many
 
     @contextmanager
     def handling(self) -> Iterator[None]:
@@ -68,8 +69,14 @@ class Stage(ABC):
     name: str
     source: str  # the short name of the topic that it reads
     fetch_bytes = 1 << 20
+    most_records: int | None = None  # in a chunk, for a stage that is slow
+    vital = True  # whether its lag says that the worker is unhealthy
     purges = False  # whether input is deleted once it is committed
     deliver: Callable[[Chunk], Awaitable[None]]
+
+    async def first_offset(self, reader: Reader) -> int:
+        """Where a partition without a checkpoint begins."""
+        return await reader.first_offset()
 
     async def restore(self, cluster: Cluster, partition: int, checkpoint: Checkpoint) -> None:  # noqa: B027
         """Bring a partition's state to what `checkpoint` describes."""
@@ -78,8 +85,8 @@ class Stage(ABC):
         """Forget a partition's state."""
 
     @abstractmethod
-    def handle(self, chunk: Chunk) -> None:
-        """Must not wait for anything."""
+    async def handle(self, chunk: Chunk) -> None:
+        """The lane may close at any wait, so a stage with state must not wait."""
 
 
 class Lane:
@@ -99,6 +106,8 @@ class Lane:
         self._key = checkpoints.lane_key(stage.name, self.source.name, partition)
         self.ready = False
         self.behind = 0  # offsets
+        self.comments_per_offset = 1.0
+        self.oldest = time.time()  # the Kafka time of the last chunk's first record
         self.progressed = time.monotonic()  # when it last committed, or found nothing to do
         self._committing = self._closing = False
         self._careful_until = 0
@@ -151,16 +160,21 @@ class Lane:
         if checkpoint.topic_id != self.source.id or not (checkpoint.topic_id or checkpoint.offset):
             if checkpoint.topic_id:
                 log.warning("%s was deleted and made again, so it is read from its start", self.source.name)
-            checkpoint.topic_id, checkpoint.offset = self.source.id, await reader.first_offset()
+            checkpoint.topic_id, checkpoint.offset = self.source.id, await self.stage.first_offset(reader)
         await self.stage.restore(cluster, self.partition, checkpoint)
-        reader.position, self.ready, self.progressed = checkpoint.offset, True, time.monotonic()
+        reader.position, self.ready = checkpoint.offset, True
         reported, reported_at, purged_at, paced_to = -1, 0.0, -math.inf, 0.0
         while not self._closing:
             outbox, before = Outbox(self._topics), reader.position
             wait = _IDLE_SECONDS if reported == before else max(0.0, reported_at + _REPORT_SECONDS - time.monotonic())
             records = await self._fetch(reader, wait, outbox)
+            if not self.behind:
+                self.progressed = time.monotonic()
             checkpoint.offset, self.behind = reader.position, max(0, reader.end - before)
-            await self._handle(records, outbox, checkpoint, careful=before < self._careful_until)
+            self.oldest = records.times[0] / 1000 if records.values.size else time.time()
+            comments = await self._handle(records, outbox, checkpoint, careful=before < self._careful_until)
+            if comments:
+                self.comments_per_offset = comments / (reader.position - before)
             now = time.monotonic()
             report = reported != reader.position and now >= reported_at + _REPORT_SECONDS
             if outbox.batches or reader.position != before or report:
@@ -179,7 +193,10 @@ class Lane:
     async def _fetch(self, reader: Reader, wait: float, outbox: Outbox) -> Records:
         """Input that Kafka no longer has is reported in a dead letter, and the lane goes on with what is left."""
         try:
-            return await reader.fetch(wait, self.stage.fetch_bytes)
+            records, most = await reader.fetch(wait, self.stage.fetch_bytes), self.stage.most_records
+            if most and records.values.size > most:
+                records, reader.position = records.take(slice(most)), int(records.offsets[most])
+            return records
         except Refused as error:
             if error.code != OUT_OF_RANGE:
                 raise
@@ -197,14 +214,16 @@ class Lane:
             outbox.bury([DeadLetter(Reject("InputLost", message), reader.topic, self.partition, was, None, None)])
         return NO_RECORDS
 
-    async def _handle(self, records: Records, outbox: Outbox, checkpoint: Checkpoint, careful: bool) -> None:
+    async def _handle(self, records: Records, outbox: Outbox, checkpoint: Checkpoint, careful: bool) -> int:
         handled = asyncio.get_running_loop().create_future()
-        await self.stage.deliver(Chunk(self.source.name, self.partition, records, outbox, checkpoint, careful, handled))
+        chunk = Chunk(self.source.name, self.partition, records, outbox, checkpoint, careful, handled)
+        await self.stage.deliver(chunk)
         try:
             await handled
         except Tainted:
             self._careful_until = checkpoint.offset
             raise
+        return chunk.comments
 
     async def _commit(self, writer: Writer, outbox: Outbox, checkpoint: Checkpoint, report: bool) -> None:
         checkpoints.save(outbox, self._key, checkpoint)

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from pipeline.broker.topics import Topic
 from pipeline.settings import Settings
+from pipeline.streaming import metrics
 from pipeline.streaming.assignment import Place
 from pipeline.streaming.lane import Lane, Stage
 from pipeline.streaming.membership import Membership
@@ -27,6 +28,8 @@ class Lanes:
         self._wanted: set[Place] = set()
         self.open: dict[Place, Lane] = {}
         self._failure: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+        for stage in stages:
+            self._export(stage)
 
     async def run(self, stop: asyncio.Future[None]) -> None:
         """Until `stop` is done. Raises what a lane or the group could not overcome."""
@@ -52,9 +55,23 @@ class Lanes:
 
     def not_healthy(self) -> str | None:
         for (topic, partition), lane in list(self.open.items()):
-            if lane.behind and (idle := time.monotonic() - lane.progressed) > STALL_SECONDS:
+            if lane.stage.vital and lane.behind and (idle := time.monotonic() - lane.progressed) > STALL_SECONDS:
                 return f"partition {partition} of {topic} is behind, and has made no progress for {idle:.0f} s"
         return None
+
+    def _export(self, stage: Stage) -> None:
+        def own() -> list[Lane]:
+            return [lane for lane in list(self.open.values()) if lane.stage is stage]
+
+        def oldest() -> float:
+            return max([0.0, *(time.time() - lane.oldest for lane in own() if lane.behind)])
+
+        metrics.LAG.labels(stage.name).set_function(
+            lambda: round(sum(lane.behind * lane.comments_per_offset for lane in own()))
+        )
+        metrics.LAG_SECONDS.labels(stage.name).set_function(oldest)
+        metrics.PARTITIONS.labels(stage.name).set_function(lambda: sum(lane.ready for lane in own()))
+        metrics.LANE_RESTARTS.labels(stage.name)
 
     def _assign(self, places: set[Place]) -> None:
         # Partitions added to an internal topic are not ours to use: the next start refuses them.

@@ -1,31 +1,122 @@
 """Every metric, declared and explained. Counts of comments rise only once their transaction has committed."""
 
+import threading
+import time
 from collections import Counter as Tally
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, get_args
 
-import numpy as np
-from prometheus_client import Counter, Gauge
+import prometheus_client
+from prometheus_client import REGISTRY, Counter, Gauge
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
+from prometheus_client.registry import Collector
 
-from pipeline.context.events import LABELS, Records, Scored
+from pipeline.context.events import LABELS, NEGATIVE, POSITIVE
+from pipeline.intake.rejects import Reason
+from pipeline.messages import Alert
+from pipeline.streaming.tally import LATENCY_BOUNDS_MS, MOST_KEYWORDS, ResultTally
 
-COMMENTS = Counter("moodvane_comments_total", "Results written, by raw and corrected label.", ["raw_label", "label"])
-DEAD_LETTERS = Counter("moodvane_dead_letters_total", "Dead letters written, by reason.", ["reason"])
+MOST_IN_ALERT = 20
+prometheus_client.disable_created_metrics()  # type: ignore[no-untyped-call]
+
+
+def _family(kind: Any, name: str, meaning: str, *labels: str) -> Callable[[], Any]:
+    """For what is counted elsewhere, and read at each scrape."""
+    return lambda: kind(name, meaning, labels=labels)
+
+
+_COMMENTS = _family(
+    CounterMetricFamily, "moodvane_comments_total", "Results, by raw and corrected label.", "raw_label", "label"
+)
+_TURNED = _family(
+    CounterMetricFamily, "moodvane_turned_total", "Verdicts that context turned, by their new label.", "label"
+)
+_KEYWORD_COMMENTS = _family(
+    CounterMetricFamily,
+    "moodvane_keyword_comments_total",
+    f"Results that mention a keyword, by raw and corrected label; for the first {MOST_KEYWORDS} keywords.",
+    *("keyword", "raw_label", "label"),
+)
+_KEYWORD_TURNED = _family(CounterMetricFamily, "moodvane_keyword_turned_total", "Of those, the turned ones.", "keyword")
+_UNKNOWN = _family(GaugeMetricFamily, "moodvane_unknown_ratio", "The unknown share of about the last 1,000 results.")
+_LATENCY = _family(
+    HistogramMetricFamily, "moodvane_latency_seconds", "From the input record's Kafka time to its result's commit."
+)
+_IN_ALERT = _family(
+    GaugeMetricFamily,
+    "moodvane_context_in_alert_ratio",
+    f"The negative share that set off an alert, for the newest {MOST_IN_ALERT} contexts that are in their cool-down.",
+    "context",
+)
+ALERTS = Counter("moodvane_alerts_total", "Alerts, by kind of context.", ["kind"])
+WEBHOOK_POSTS = Counter(
+    "moodvane_webhook_posts_total", "Webhook posts, by outcome: delivered, failed, refused or stale.", ["outcome"]
+)
+DEAD_LETTERS = Counter("moodvane_dead_letters_total", "Dead letters, by reason.", ["reason"])
 SKIPS = Counter("moodvane_skips_total", "Tombstones, and records that --where filtered out.")
+LAG = Gauge(
+    "moodvane_lag_comments", "Input that a stage has yet to commit; for the context stage an estimate.", ["stage"]
+)
+LAG_SECONDS = Gauge(
+    "moodvane_lag_seconds", "The age, by its Kafka time, of the oldest input that a stage is behind on.", ["stage"]
+)
 LAST_COMMIT = Gauge("moodvane_last_commit_timestamp_seconds", "When a stage last committed.", ["stage"])
+PARTITIONS = Gauge("moodvane_partitions", "The partitions that this worker has open, by stage.", ["stage"])
+RESTARTS = Counter("moodvane_restarts_total", "Times that the supervisor has started this worker again.")
 LANE_RESTARTS = Counter(
-    "moodvane_lane_restarts_total", "Times that a partition went back to its last commit.", ["stage"]
+    "moodvane_lane_restarts_total", "Times that a partition went back to its last commit, by stage.", ["stage"]
 )
 TABLE_ROWS = Gauge("moodvane_table_rows", "Rows in this worker's partitions of the table.")
 EVICTIONS = Counter("moodvane_table_evictions_total", "Rows removed early because a partition was full.")
+BUILD = Gauge("moodvane_build_info", "Always 1; its labels name the version and the model.", ["version", "model"])
 
-_BY_LABELS = [COMMENTS.labels(raw, corrected) for raw in LABELS for corrected in LABELS]
+for _counter, _values in ((DEAD_LETTERS, get_args(Reason)), (ALERTS, ("thread", "keyword"))):
+    for _value in _values:
+        _counter.labels(_value)  # a rate needs the zero before the first
+
+_PAIRS = [*((label, label) for label in range(len(LABELS))), (POSITIVE, NEGATIVE), (NEGATIVE, POSITIVE)]
 
 
-def count_results(scored: Scored, verdicts: Records) -> None:
-    pairs = (scored.events["label"] * len(LABELS) + verdicts["label"])[scored.events["whole"] > 0]
-    for counter, count in zip(_BY_LABELS, np.bincount(pairs).tolist(), strict=False):
-        if count:
-            counter.inc(count)
+class _Results(Collector):
+    def __init__(self) -> None:
+        self.tally = ResultTally(())
+        self._in_alert: dict[str, tuple[float, float]] = {}  # the share, and until when
+        self._lock = threading.Lock()
+
+    def count_alerts(self, alerts: Iterable[Alert], seconds: float) -> None:
+        for alert in alerts:
+            ALERTS.labels(alert.context.partition(":")[0]).inc()
+            with self._lock:
+                self._in_alert.pop(name := alert.context[:100], None)
+                self._in_alert[name] = alert.share, time.monotonic() + seconds
+                if len(self._in_alert) > MOST_IN_ALERT:
+                    del self._in_alert[next(iter(self._in_alert))]
+
+    def collect(self) -> Iterator[Metric]:
+        tally = self.tally
+        comments, turned, by_keyword, turned_by_keyword = _COMMENTS(), _TURNED(), _KEYWORD_COMMENTS(), _KEYWORD_TURNED()
+        everything, *keywords = tally.counts.tolist()
+        for raw, label in _PAIRS:
+            comments.add_metric([LABELS[raw], LABELS[label]], everything[raw][label])
+            if raw != label:
+                turned.add_metric([LABELS[label]], everything[raw][label])
+        for keyword, counts in zip(tally.keywords, keywords, strict=True):
+            turned_by_keyword.add_metric([keyword], counts[POSITIVE][NEGATIVE] + counts[NEGATIVE][POSITIVE])
+            for raw, label in _PAIRS:
+                by_keyword.add_metric([keyword, LABELS[raw], LABELS[label]], counts[raw][label])
+        unknown, latency, in_alert = _UNKNOWN(), _LATENCY(), _IN_ALERT()
+        unknown.add_metric([], tally.unknown_share)
+        bounds = [*(str(bound / 1000) for bound in LATENCY_BOUNDS_MS.tolist()), "+Inf"]
+        latency.add_metric([], list(zip(bounds, tally.latencies.cumsum().tolist(), strict=True)), tally.latency_seconds)
+        with self._lock:
+            for context, (share, until) in self._in_alert.items():
+                if time.monotonic() < until:
+                    in_alert.add_metric([context], share)
+        yield from (comments, turned, by_keyword, turned_by_keyword, unknown, latency, in_alert)
+
+
+RESULTS = _Results()
+REGISTRY.register(RESULTS)
 
 
 def count_dead_letters(reasons: Iterable[str]) -> None:

@@ -13,7 +13,7 @@ import uvloop
 
 from pipeline.cli.terminal import log_to_terminal, say, silence_libraries
 from pipeline.errors import AccessDenied, BrokerUnavailable, MoodvaneError
-from pipeline.streaming import web
+from pipeline.streaming import metrics, web
 from pipeline.streaming.agents import sentiment_app
 from pipeline.streaming.classifying import Classifying
 from pipeline.streaming.lanes import Lanes
@@ -33,7 +33,8 @@ async def work(orders: Orders) -> None:
     }
     web.serve(settings.host, settings.metrics_port + orders.index, probes)
     _on_stop(lambda: os._exit(0))
-    rehearse(settings)
+    metrics.RESTARTS.inc(orders.restarts)
+    await rehearse(settings)
     topics = await prepare(settings, Classifying.name, orders.patience)
     app, stages = sentiment_app(settings, topics)
     await app.start()

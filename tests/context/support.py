@@ -16,6 +16,14 @@ def event(context, negative, hour=0, neutral=False, whole=True):
     return key * 0x9E3779B9, key, int(hour * HOUR), score, ONE * neutral, label, kind, whole
 
 
+def alerts(contexts, events):
+    """(entry, alert) pairs. An entry's id and snippet are its number."""
+    events = np.array(events, EVENT)
+    return contexts.correct(
+        events, np.arange(len(events)), np.zeros(len(events), VERDICT), 0, lambda entry, _: b"%d" % entry
+    )
+
+
 def correct(contexts, events, now=0):
     events = np.array(events, EVENT)
     verdicts = np.zeros(len(events), VERDICT)

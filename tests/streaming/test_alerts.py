@@ -1,0 +1,126 @@
+"""Alerts, their webhook and the metrics, on real Kafka."""
+
+import http.server
+import json
+import threading
+import time
+
+import msgspec
+import pytest
+
+from pipeline import Analyzer
+from pipeline.messages import Alert, Example
+from pipeline.streaming import slack
+from tests.support import eventually, json_lines, moodvane, write_lines
+from tests.test_results import validator
+
+
+def sour(thread, **more):
+    return [
+        {"id": f"{thread}-{i}", "text": f"Awful battery, I hate it <!channel> {i}", "thread": thread, **more}
+        for i in range(12)
+    ]
+
+
+def calm(count):
+    return [{"text": "I love it", "thread": f"calm-{i}"} for i in range(count)]
+
+
+@pytest.fixture
+def hook():
+    """A webhook that gives the queued answers, and then 200."""
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_POST(self):
+            body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            status = server.answers.pop(0) if server.answers else 200
+            server.heard.append((status, body, time.monotonic()))
+            self.send_response(status)
+            self.send_header("Retry-After", "2" if status == 429 else "")
+            self.send_header("Location", "/elsewhere")
+            self.end_headers()
+
+        def log_message(self, *_):
+            pass
+
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.answers, server.heard, server.url = [], [], f"http://127.0.0.1:{server.server_port}/hook/made-up-secret"
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+def test_topic_file_and_analyzer_raise_the_same_alerts_across_a_restart(site, tmp_path):
+    comments = [c | {"timestamp": 1_700_000_000 + i} for i, c in enumerate([*calm(400), *sour("a"), *sour("b")])]
+    flags = ["--keyword", "battery", "--keyword", 'odd ", name=hate']
+    moodvane("score", write_lines(tmp_path / "in.jsonl", comments[::-1]), *flags, "--alerts", tmp_path / "alerts.jsonl")
+    expected = json_lines((tmp_path / "alerts.jsonl").read_text())
+    assert {alert["context"] for alert in expected} == {
+        "thread:a",
+        "thread:b",
+        "keyword:battery",
+        'keyword:odd ", name',
+    }
+    for alert in expected:
+        validator("alert").validate(alert)
+        assert len(alert["examples"]) == 3
+    analyzer = Analyzer(keyword=flags[1::2])
+    analyzer.analyze(comments)
+    assert msgspec.to_builtins(analyzer.alerts) == expected
+
+    cut = [comment.get("id") for comment in comments].index(expected[0]["examples"][-1]["id"])
+    site.create("comments", 1)
+    site.send(comments[:cut])
+    with site.running(*flags):
+        site.results(cut)
+    with site.running(*flags) as run:
+        site.send([*comments[cut:], {"text": None}])
+        assert sorted(site.results(4, "alerts"), key=str) == sorted(expected, key=str)
+        eventually(lambda: run.metric("moodvane_comments_total") == 425 - cut)
+        for keyword in ("battery", 'odd ", name'):
+            assert run.metric("moodvane_keyword_comments_total", keyword=keyword, raw_label="negative") == 424 - cut
+        assert run.metric("moodvane_latency_seconds_count") == 425 - cut
+        assert 0 < run.metric("moodvane_unknown_ratio") < 0.1
+        assert run.metric("moodvane_alerts_total", kind="thread") == 2
+        assert run.metric("moodvane_context_in_alert_ratio", context="thread:a") == 1
+        assert run.metric("moodvane_build_info", model=site.results(1)[0]["model"]) == 1
+        eventually(lambda: run.metric("moodvane_lag_comments") == run.metric("moodvane_lag_seconds") == 0)
+
+
+def test_the_webhook_retries_honours_429_skips_a_backfill_and_holds_nothing_up(site, hook):
+    hook.answers += [500] * 1000
+    with site.running("--partitions", 1, "--alert-webhook", hook.url) as run:
+        site.send([*calm(900), *sour("last year", timestamp=time.time() - 365 * 86_400), *sour("now")])
+        eventually(lambda: len(hook.heard) >= 2)
+        site.send(
+            [*calm(2000), *(comment for i in range(25) for comment in [*calm(100), *sour(f"old {i}", timestamp=0)])]
+        )
+        assert len(site.results(5724)) == 5724
+        eventually(lambda: run.metric("moodvane_alerts_total") == 27)
+        assert run.get("/metrics")[1].count("\nmoodvane_context_in_alert_ratio{") == 20
+        assert run.metric("moodvane_lag_comments", stage="webhook") > 0
+        assert "the webhook answered 500" in run.log
+        assert "secret" not in run.log
+    hook.answers[:], hook.heard[:] = [302, 429, 200, 400], []
+    with site.running("--alert-webhook", hook.url):
+        site.send(sour("refused"))
+        assert site.dead_letters(1)[0]["exception"] == "WebhookRefused"
+    assert [(status, "“now”" in body["text"]) for status, body, _ in hook.heard] == [
+        (302, True),
+        (429, True),
+        (200, True),
+        (400, False),
+    ]
+    assert hook.heard[2][2] - hook.heard[1][2] >= 2
+    assert "--alert-webhook must be" in (line := site.refused("--alert-webhook", "file:///made-up-secret"))
+    assert "secret" not in line
+
+
+def test_a_comment_can_ping_nobody_and_inject_no_markup():
+    hostile = "<!channel> <@U1> <https://example.com|x> @everyone *bold* &amp;"
+    message = slack.message(Alert(1, f"thread:{hostile}", None, 0.2, 0.8, 10, [Example(hostile, hostile)]))
+    texts = [message["blocks"][0]["text"], *message["blocks"][1]["elements"]]
+    assert {text["type"] for text in texts} == {"plain_text"}
+    assert message["mrkdwn"] is False
+    assert "80% of its last 10" in message["text"]
+    assert not any(part in json.dumps(message) for part in ("<", ">", "@everyone"))
