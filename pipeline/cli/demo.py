@@ -13,6 +13,8 @@ from pipeline.settings import Settings
 def command(settings: Settings, file: Path | None, then_exit: bool) -> None:
     """Start a local Kafka and the pipeline, replay a made-up sample or FILE, and show the results.
 
+    A terminal gets a live view. A pipe gets the results as JSON Lines, with alerts on standard error.
+
     \b
     Example:
       moodvane demo comments.jsonl --exit

@@ -17,16 +17,18 @@ from typing import TypeVar
 import msgspec
 
 from pipeline.broker.local import HOST, LocalKafka, free_port
-from pipeline.cli.display import Display
 from pipeline.cli.publish import publish_file
 from pipeline.cli.rows import BadRows
 from pipeline.cli.running import run_until_stopped
 from pipeline.cli.terminal import log_to_terminal, say
+from pipeline.demo.screens import choose_screen
 from pipeline.settings import Settings
 from pipeline.streaming.supervisor import Supervisor, WorkerRefused
 
 T = TypeVar("T")
 SAMPLE = Path(__file__).with_name("sample.jsonl")
+_SAMPLE_SECONDS = 10
+_FRAME_SECONDS = 0.1
 
 
 def run_demo(settings: Settings, file: Path | None, then_exit: bool) -> None:
@@ -94,32 +96,50 @@ async def _show(
     await _in_background(kafka.start)
     await supervisor.started.wait()
     from pipeline.broker.tail import tail
+    from pipeline.demo.replay import count_alerts, publish_slowly
 
-    say(f"Replaying {file}." if file else "Replaying a sample that we made up: none of its comments is real.")
     if not file:
         settings = msgspec.structs.replace(settings, field=(), where=())
-    display = Display("sentiment")
-    reading = asyncio.create_task(tail(settings, settings.topic("sentiment"), True, display.records, say))
+    screen = choose_screen()
+    readers = [
+        asyncio.create_task(tail(settings, settings.topic(name), True, show, say))
+        for name, show in [("sentiment", screen.results), ("alerts", screen.alerts)]
+    ]
+
+    def replay() -> int:
+        if screen.live and not file:
+            return asyncio.run(publish_slowly(settings, SAMPLE, _SAMPLE_SECONDS))
+        return asyncio.run(publish_file(settings, file or SAMPLE, bad_rows))
+
+    async def watch(until: Callable[[], bool]) -> None:
+        while not until():
+            screen.refresh()
+            ended, _ = await asyncio.wait(readers, timeout=_FRAME_SECONDS, return_when=asyncio.FIRST_COMPLETED)
+            for reader in ended:
+                reader.result()
+
+    introduction = f"Replaying {file}." if file else "Replaying a sample that we made up: none of its comments is real."
+    farewell = f"Ctrl-C ends the demo. Metrics: http://{settings.host}:{settings.metrics_port}/metrics"
+    publishing = asyncio.create_task(_in_background(replay))
     try:
-        total = await _in_background(lambda: asyncio.run(publish_file(settings, file or SAMPLE, bad_rows)))
-        while display.shown < total and not reading.done():
-            await asyncio.wait([reading], timeout=0.05)
-        if not reading.done():
-            _say_what_next(settings, total, then_exit)
-        if reading.done() or not then_exit:
-            await reading
+        with screen.open(introduction, _invitation(settings, then_exit)):
+            await watch(publishing.done)
+            total = publishing.result()
+            await watch(lambda: screen.results_seen >= total)
+            alerts = await count_alerts(settings)
+            await watch(lambda: screen.alerts_seen >= alerts)
+            screen.all_through(total, "" if then_exit else farewell)
+            await watch(lambda: then_exit)
     finally:
-        reading.cancel()
-        await asyncio.gather(reading, return_exceptions=True)
+        for task in (publishing, *readers):
+            task.cancel()
+        await asyncio.gather(publishing, *readers, return_exceptions=True)
 
 
-def _say_what_next(settings: Settings, total: int, then_exit: bool) -> None:
+def _invitation(settings: Settings, then_exit: bool) -> list[str]:
     program = "moodvane" if shutil.which("moodvane") else shlex.quote(str(Path(sys.executable).with_name("moodvane")))
     brokers = "" if settings.brokers == Settings().brokers else f" --brokers {settings.brokers}"
-    say(f"All {total:,} comments are through Kafka. Where raw and corrected differ, the context turned the verdict.")
-    say(f"To send your own, {'run the demo without --exit, and ' * then_exit}in another terminal:")
-    say(f"""  echo '{{"text": "Love the new zoom", "thread": "launch"}}' | {program} publish -{brokers}""")
-    if not then_exit:
-        say(
-            f"Metrics are at http://{settings.host}:{settings.metrics_port}/metrics. Ctrl-C ends the demo and cleans up."
-        )
+    return [
+        f"To send your own, {'run the demo without --exit, and ' * then_exit}in another terminal:",
+        f"""  echo '{{"text": "Love the new zoom", "thread": "launch"}}' | {program} publish -{brokers}""",
+    ]
