@@ -39,7 +39,7 @@ def test_lone_dissent_needs_over_two_thirds_positive():
 
 def test_the_replay_is_what_score_gives_in_time_order():
     batch, settings = batch_of(*(row | {"stars": 5} for row in reversed(made_up(300)))), Settings(keyword=("battery",))
-    ((scored, verdicts),) = score_in_time_order([batch], settings, lambda *_: None)
+    ((scored, verdicts, _),) = score_in_time_order([batch], settings, lambda *_: None)
     replayed = replay(gather([batch], settings, lambda *_: None), settings)
     assert replayed.tolist() == verdicts[scored.events["whole"] == 1][::-1].tolist()
 

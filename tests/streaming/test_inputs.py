@@ -46,6 +46,7 @@ def test_start_applies_to_the_first_run_only(site, start):
     site.create("comments", 2)
     site.send([{"id": "before", "text": "a"}])
     flags = ["--start", "latest" if start == "latest" else int(time.time() * 1000) + 1]
+    time.sleep(0.01)
     if start == "time":
         site.send([{"id": "since", "text": "a"}])
     with site.running(*flags):
