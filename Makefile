@@ -7,10 +7,11 @@ PYTHON ?= $(shell for p in python3 python3.14 python3.13 python3.12 python3.11; 
 
 .PHONY: demo test lint
 
-demo: .venv/installed-all
+demo: .venv/installed-broker
 	@$(BIN)/moodvane demo $(ARGS)
 
 test: .venv/installed-dev
+	@$(BIN)/python -m ops.spacy_model
 	$(BIN)/python -m pytest $(ARGS)
 
 lint: .venv/installed-dev
@@ -18,10 +19,10 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 
-.venv/installed-all .venv/installed-dev: .venv/installed-%: pyproject.toml | $(BIN)/pip
+.venv/installed-broker .venv/installed-dev: .venv/installed-%: pyproject.toml | $(BIN)/pip
 	@echo "Installing Moodvane and its libraries into .venv; the first time takes a minute or two." >&2
 	@$(BIN)/python -m pip install --quiet --disable-pip-version-check -e '.[$*]' >&2
-	@touch $@ .venv/installed-all
+	@touch $@ .venv/installed-broker
 
 $(BIN)/pip:
 	@$(PYTHON) $(RECENT) 2>/dev/null || { \

@@ -92,10 +92,24 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         float, _about("worker", "Post no alert about a comment that was older than this.", "HOURS", gt=0, le=10**6)
     ] = 24
 
+    aspect: Annotated[
+        tuple[str, ...], _about("aspects", "An aspect with its synonyms: battery=battery life,charge.", "NAME=TERMS")
+    ] = ()
+    category: Annotated[str | None, _about("aspects", "The product category of rows without a `category`.", "NAME")] = (
+        None
+    )
+    aspect_model: Annotated[str | None, _about("aspects", "An aspect model, in place of the bundled one.", "FILE")] = (
+        None
+    )
+
     start: Annotated[str, _about("worker", "Where the first run on a topic begins.", "earliest|latest|TIME")] = (
         "earliest"
     )
     workers: Annotated[int, _about("worker", "Worker processes on this machine.", ge=1, le=256)] = 1
+    aspects: Annotated[bool, _about("worker", "Also write PREFIX.aspects, from workers of their own.")] = False
+    aspect_workers: Annotated[
+        int, _about("worker", "How many of those, with --aspects. Their ports follow the others'.", ge=1, le=256)
+    ] = 1
     host: Annotated[str, _about("worker", "The address that serves metrics and health.", "ADDRESS")] = "127.0.0.1"
     metrics_port: Annotated[int, _about("worker", "Worker i, from 0, answers on this port + i.", ge=1, le=65000)] = 9464
 
@@ -108,7 +122,7 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
     def groups(self) -> dict[str, str]:
         """The consumer group of each job."""
-        return {"sentiment": self.prefix}
+        return {"sentiment": self.prefix, "aspects": f"{self.prefix}.aspects"}
 
     def topic(self, name: str) -> str:
         """The full name of one of the pipeline's topics."""

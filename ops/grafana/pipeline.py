@@ -2,7 +2,7 @@
 
 from ops.grafana.panels import Rows, lines, names, number, rate, rise
 
-JOB, STREAM = '{job="moodvane"}', '{stage!="webhook"}'
+JOB, STREAM = '{job="moodvane"}', '{stage!~"webhook|aspects"}'
 COMMENTS, DEAD = "moodvane_comments_total", "moodvane_dead_letters_total"
 
 

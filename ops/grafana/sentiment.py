@@ -1,13 +1,21 @@
 """The Sentiment dashboard: what people say, and what is souring."""
 
-from ops.grafana.panels import Rows, bars, lines, number, rate, rise
+from ops.grafana.panels import Panel, Rows, bars, lines, number, rate, rise
 
 COMMENTS, KEYWORDS = "moodvane_comments_total", "moodvane_keyword_comments_total"
+ASPECTS = "moodvane_aspect_mentions_total"
 
 
 def _negative_share(counter: str, verdict: str, by: str = "") -> str:
     negative, known = f'{counter}{{{verdict}="negative"}}', f'{counter}{{{verdict}!="unknown"}}'
     return f"{rate(negative, by)} / {rate(known, by)}"
+
+
+def _mentions(title: str, label: str, colour: str) -> Panel:
+    mentions = rise(f'{ASPECTS}{{label="{label}"}}', "aspect")
+    about = f"The ten named aspects with the most {label} mentions in the time range."
+    queries = {"{{aspect}}": f"sort_desc(topk(10, {mentions}))"}
+    return bars(title, about, "short", queries, colour, empty="Needs --aspects and an --aspect")
 
 
 def rows() -> Rows:
@@ -81,5 +89,15 @@ def rows() -> Rows:
                 "blue",
                 empty="No --keyword is set",
             ),
+        ],
+        "Aspects": [
+            lines(
+                "Aspect mentions a second",
+                "Of each --aspect, under `run --aspects`.",
+                "short",
+                {"{{aspect}}": rate(ASPECTS, "aspect")},
+            ),
+            _mentions("Most praised", "positive", "green"),
+            _mentions("Most blamed", "negative", "red"),
         ],
     }

@@ -12,10 +12,10 @@ groups:
       - alert: MoodvaneStalled
         expr: |
           sum by (job, stage) (
-            moodvane_lag_comments{stage!="webhook"} > 0
+            moodvane_lag_comments{stage!~"webhook|aspects"} > 0
             unless changes(moodvane_last_commit_timestamp_seconds[2m]) > 0
           )
-          or sum by (job, stage) (moodvane_partitions{stage!="webhook"}) == 0
+          or sum by (job, stage) (moodvane_partitions{stage!~"webhook|aspects"}) == 0
         for: 3m
         labels: {severity: critical}
         annotations:

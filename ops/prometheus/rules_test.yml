@@ -111,6 +111,10 @@ tests:
         values: 100x20
       - series: moodvane_partitions{job="moodvane", instance="a", stage="webhook"}
         values: 0x20
+      - series: moodvane_lag_comments{job="moodvane", instance="b", stage="aspects"}
+        values: 50x20
+      - series: moodvane_partitions{job="moodvane", instance="b", stage="aspects"}
+        values: 0x20
     promql_expr_test:
       - expr: count by (alertname, stage) (ALERTS{alertstate="firing"})
         eval_time: 10m

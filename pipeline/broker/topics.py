@@ -27,10 +27,12 @@ CONFIGS: dict[str, dict[str, str]] = {
     },
     "sentiment": {"cleanup.policy": "delete"},
     "alerts": {"cleanup.policy": "delete"},
+    "aspects": {"cleanup.policy": "delete"},
     "dead-letters": {"cleanup.policy": "delete", "retention.ms": str(30 * 86_400_000)},
     "contexts-changelog": {**_COMPACT, "segment.bytes": str(16 << 20)},
     "checkpoints": {**_COMPACT, "segment.bytes": str(4 << 20)},
 }
+STREAM = tuple(name for name in CONFIGS if name != "aspects")  # those that every run needs
 
 
 class Topic(NamedTuple):
@@ -56,7 +58,7 @@ def administrator(settings: Settings) -> Iterator[Any]:
         raise BrokerUnavailable(f"Kafka at {settings.brokers} failed an administrative request: {error}") from None
 
 
-def ensure(settings: Settings, names: Iterable[str] = CONFIGS, create: bool = True) -> dict[str, Topic]:
+def ensure(settings: Settings, names: Iterable[str] = STREAM, create: bool = True) -> dict[str, Topic]:
     """The topics of these short names, made if need be. Raises SettingsError where one would lose or corrupt data."""
     wanted = {settings.topic(name): name for name in names}
     if settings.input_topic in {f"{settings.prefix}.{name}" for name in CONFIGS.keys() - {"comments"}}:

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from pipeline.broker.records import Records
 
 COLOURS = {"positive": "green", "negative": "red", "mixed": "yellow"}
+_SIGNS = {"positive": "+", "negative": "-", "neutral": "="}
 Column = tuple[str, int, Callable[[Any], object]]  # a heading, a width (0 is the rest of the line), and the cell
 
 
@@ -21,6 +22,11 @@ def text_of(result: Any) -> str:
     """What a result's comment said or, where its text is under another name, all that is carried."""
     text = result["comment"].get("text")
     return " ".join(text.split()) if isinstance(text, str) else msgspec.json.encode(result["comment"]).decode()
+
+
+def mentions_in(message: Any) -> str:
+    """Each mention of an aspect, behind a sign for praise, blame or neither."""
+    return "  ".join(_SIGNS[mention["label"]] + mention["aspect"] for mention in message["aspects"])
 
 
 TABLES: dict[str, list[Column]] = {
@@ -34,6 +40,11 @@ TABLES: dict[str, list[Column]] = {
         ("context", 24, lambda alert: alert["context"]),
         ("negative", 24, lambda alert: f"{alert['share']:.0%} of {alert['comments']}, was {alert['baseline']:.0%}"),
         ("latest", 0, lambda alert: alert["examples"][-1]["snippet"]),
+    ],
+    "aspects": [
+        ("id", 24, lambda message: message["id"]),
+        ("opinion", 8, lambda message: message["label"]),
+        ("aspects (+ praised, - blamed, = neither)", 0, mentions_in),
     ],
     "dead-letters": [
         ("place", 12, lambda letter: f"{letter['partition']}:{letter['offset']}"),

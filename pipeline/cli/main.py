@@ -8,7 +8,7 @@ import click
 from pipeline.cli.terminal import printable, silence_libraries
 from pipeline.errors import MoodvaneError
 
-COMMANDS = ("demo", "kafka", "run", "publish", "tail", "status", "topics", "score", "train", "evaluate")
+COMMANDS = ("demo", "kafka", "run", "publish", "tail", "status", "topics", "score", "aspects", "train", "evaluate")
 
 
 class Commands(click.Group):

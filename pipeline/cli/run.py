@@ -6,7 +6,7 @@ from pipeline.settings import Settings
 
 
 @click.command("run")
-@with_settings("cluster", "layout", "fields", "scoring", "worker")
+@with_settings("cluster", "layout", "fields", "scoring", "aspects", "worker")
 def command(settings: Settings) -> None:
     """Run the pipeline, until Ctrl-C. To scale out, run it on more machines.
 

@@ -6,7 +6,9 @@ from pipeline.settings import Settings
 
 
 @click.command("tail")
-@click.argument("name", type=click.Choice(["sentiment", "alerts", "dead-letters", "comments"]), default="sentiment")
+@click.argument(
+    "name", type=click.Choice(["sentiment", "alerts", "aspects", "dead-letters", "comments"]), default="sentiment"
+)
 @click.option("--from-start", is_flag=True, help="Begin with the oldest message, not with the next.")
 @click.option("--count", type=click.IntRange(1), metavar="N", help="End after this many messages.")
 @with_settings("cluster")

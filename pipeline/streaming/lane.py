@@ -148,7 +148,7 @@ class Lane:
     async def _learn_limits(self) -> None:
         """A topic's limit was lowered. Every lane shares `topics`, and cuts by the new one from now on."""
         with suppress(MoodvaneError):
-            for name, topic in (await asyncio.to_thread(ensure, self._settings, create=False)).items():
+            for name, topic in (await asyncio.to_thread(ensure, self._settings, [*self._topics], create=False)).items():
                 self._topics[name] = self._topics[name]._replace(limit=topic.limit)
 
     async def _serve(self, cluster: Cluster) -> None:
@@ -210,6 +210,8 @@ class Lane:
                 message = (
                     f"{place} was truncated from offset {was} to {reader.position}: forbid unclean leader elections"
                 )
+            if not self.stage.vital:
+                message = f"for the {self.stage.name} stage only: {message}"
             log.error("input was lost: %s", message)
             outbox.bury([DeadLetter(Reject("InputLost", message), reader.topic, self.partition, was, None, None)])
         return NO_RECORDS

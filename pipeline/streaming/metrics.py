@@ -17,6 +17,7 @@ from pipeline.messages import Alert
 from pipeline.streaming.tally import LATENCY_BOUNDS_MS, MOST_KEYWORDS, ResultTally
 
 MOST_IN_ALERT = 20
+MOST_ASPECTS = 200
 prometheus_client.disable_created_metrics()  # type: ignore[no-untyped-call]
 
 
@@ -51,6 +52,11 @@ _IN_ALERT = _family(
 ALERTS = Counter("moodvane_alerts_total", "Alerts, by kind of context.", ["kind"])
 WEBHOOK_POSTS = Counter(
     "moodvane_webhook_posts_total", "Webhook posts, by outcome: delivered, failed, refused or stale.", ["outcome"]
+)
+ASPECT_MENTIONS = Counter(
+    "moodvane_aspect_mentions_total",
+    f"Mentions of an aspect, by label; for the first {MOST_ASPECTS} that --aspect names.",
+    ["aspect", "label"],
 )
 DEAD_LETTERS = Counter("moodvane_dead_letters_total", "Dead letters, by reason.", ["reason"])
 SKIPS = Counter("moodvane_skips_total", "Tombstones, and records that --where filtered out.")

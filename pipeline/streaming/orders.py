@@ -13,7 +13,15 @@ REFUSED, DENIED, UNAVAILABLE = 78, 77, 69  # as in sysexits.h
 
 class Orders(msgspec.Struct):
     settings: Settings
-    index: int
+    index: int  # among all workers of this run; the aspect workers come last
     restarts: int
     patience: float  # seconds to wait for a broker
     quiet: bool
+
+    @property
+    def job(self) -> str:
+        return "sentiment" if self.index < self.settings.workers else "aspects"
+
+    @property
+    def name(self) -> str:
+        return f"{'aspect ' * (self.job == 'aspects')}worker {self.index}"

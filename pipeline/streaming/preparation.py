@@ -1,7 +1,7 @@
 """What a worker settles before it joins the group: the topics, the layout, and where a first run begins."""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from pipeline.broker import topics as topic_admin
 from pipeline.broker.cluster import Cluster, Refused
@@ -18,7 +18,9 @@ from pipeline.streaming.outbox import Outbox
 START_OVER = "start afresh under another --prefix, with --input-topic and --start TIME to go on where this one stopped"
 
 
-async def prepare(settings: Settings, stage: str, patience: float) -> dict[str, Topic]:
+async def prepare(
+    settings: Settings, stage: str, patience: float, names: Sequence[str] = topic_admin.STREAM
+) -> dict[str, Topic]:
     """Raises SettingsError if this worker would corrupt what is stored."""
     if settings.start not in ("earliest", "latest") and parse_time(settings.start) is None:
         raise SettingsError(
@@ -27,7 +29,7 @@ async def prepare(settings: Settings, stage: str, patience: float) -> dict[str, 
     with Cluster(settings, patience) as cluster:
         await cluster.reach()
         cluster.patience = max(patience, 20)
-        topics = await asyncio.to_thread(topic_admin.ensure, settings)
+        topics = await asyncio.to_thread(topic_admin.ensure, settings, names)
         scored, changelog = topics["scored"], topics["contexts-changelog"]
         if scored.partitions != changelog.partitions:
             raise SettingsError(

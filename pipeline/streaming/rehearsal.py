@@ -27,14 +27,21 @@ def _as_fetched(batch: records.RecordBatch) -> records.Records:
     return records.decode(bytes(batch.seal(0, 0, 0, 0, transactional=False)), 0, ())[0]
 
 
+def sample_chunk() -> Chunk:
+    """One comment, as a lane would hand it over."""
+    outbox = Outbox({name: Topic(name, "", 1, 1 << 20, "") for name in CONFIGS})
+    outbox.add("comments", 0, *records.columns([(None, b'{"text": "good", "thread": "a"}')]))
+    fetched, never = _as_fetched(outbox.batches["comments", 0][0]), asyncio.get_running_loop().create_future()
+    return Chunk("comments", 0, fetched, outbox, Checkpoint("", 0), False, never)
+
+
 async def rehearse(settings: Settings) -> None:
-    topics = {name: Topic(name, "", 1, 1 << 20, "") for name in CONFIGS}
     Intake(settings)
     if settings.alert_webhook:
         Posting(settings)
     plain = msgspec.structs.replace(settings, field=(), where=())
-    outbox, never = Outbox(topics), asyncio.get_running_loop().create_future()
-    outbox.add("comments", 0, *records.columns([(None, b'{"text": "good", "thread": "a"}')]))
+    sample = sample_chunk()
+    outbox, topics, never = sample.outbox, sample.outbox.topics, sample.handled
     for stage in (Classifying(plain, topics), Correcting(plain, topics, {0: Contexts(plain)})):
         fetched = _as_fetched(outbox.batches[stage.source, 0][0])
         await stage.handle(Chunk(stage.source, 0, fetched, outbox, Checkpoint("", 0), False, never))

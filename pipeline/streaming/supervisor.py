@@ -30,7 +30,10 @@ class WorkerRefused(Exception):
 
 
 class Supervisor:
-    """Until a worker has started, any failure ends the run. After that only one that no restart can mend does."""
+    """Until a job's first worker has started, any failure ends the run.
+
+    After that only one that no restart can mend does, and never an aspect worker's.
+    """
 
     def __init__(self, settings: Settings, *, patience: float = 8, quiet: bool = False) -> None:
         self._settings, self._patience, self._quiet = settings, patience, quiet
@@ -38,21 +41,29 @@ class Supervisor:
 
     async def run(self) -> None:
         """Until cancelled. Raises WorkerRefused."""
+        main, aspects_started = self._settings.workers, asyncio.Event()
+        aspect_workers = range(main, main + self._settings.aspect_workers * self._settings.aspects)
         try:
             async with asyncio.TaskGroup() as group:
-                group.create_task(self._keep(0))
+                for index in aspect_workers[:1]:  # if it cannot run, the main stream has not begun
+                    group.create_task(self._keep(index, aspects_started))
+                    await aspects_started.wait()
+                group.create_task(self._keep(0, self.started))
                 await self.started.wait()  # the first makes the topics and fills the compiler's cache
-                for index in range(1, self._settings.workers):
-                    group.create_task(self._keep(index))
+                for index in range(1, main):
+                    group.create_task(self._keep(index, self.started))
+                for index in aspect_workers[1:]:
+                    group.create_task(self._keep(index, aspects_started))
         except* WorkerRefused:
             raise WorkerRefused from None
 
-    async def _keep(self, index: int) -> None:
+    async def _keep(self, index: int, started: asyncio.Event) -> None:
         restarts, pause = 0, 0.0
         while True:
             began = time.monotonic()
-            status = await self._run_once(Orders(self._settings, index, restarts, self._patience, self._quiet))
-            if status == REFUSED or (status > 0 and not self.started.is_set()):
+            orders = Orders(self._settings, index, restarts, self._patience, self._quiet)
+            status = await self._run_once(orders, started)
+            if (status == REFUSED and orders.job == "sentiment") or (status > 0 and not started.is_set()):
                 raise WorkerRefused
             pause = 0.5 if time.monotonic() - began > 30 else min(_LONGEST_PAUSE, max(0.5, 2 * pause))
             cause = (
@@ -62,11 +73,11 @@ class Supervisor:
                 if status == DENIED
                 else f"exited with {status}"
             )
-            log.warning("worker %d %s, and starts again in %g s", index, cause, pause)
+            log.warning("%s %s, and starts again in %g s", orders.name, cause, pause)
             await asyncio.sleep(pause)
             restarts += 1
 
-    async def _run_once(self, orders: Orders) -> int:
+    async def _run_once(self, orders: Orders, started: asyncio.Event) -> int:
         pipe = asyncio.subprocess.PIPE
         worker = await asyncio.create_subprocess_exec(
             *WORKER, stdin=pipe, stdout=pipe, env=_TUNING | dict(os.environ), start_new_session=True
@@ -75,7 +86,7 @@ class Supervisor:
         try:
             worker.stdin.write(msgspec.json.encode(orders) + b"\n")
             if await worker.stdout.readline():
-                self.started.set()
+                started.set()
             return await worker.wait()
         finally:
             worker.stdin.close()

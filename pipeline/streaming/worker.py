@@ -34,15 +34,21 @@ async def work(orders: Orders) -> None:
     web.serve(settings.host, settings.metrics_port + orders.index, probes)
     _on_stop(lambda: os._exit(0))
     metrics.RESTARTS.inc(orders.restarts)
-    await rehearse(settings)
-    topics = await prepare(settings, Classifying.name, orders.patience)
-    app, stages = sentiment_app(settings, topics)
+    if orders.job == "aspects":
+        from pipeline.streaming.aspect_job import set_up
+
+        topics, app, stages = await set_up(settings, orders.patience)
+    else:
+        await rehearse(settings)
+        topics = await prepare(settings, Classifying.name, orders.patience)
+        app, stages = sentiment_app(settings, topics)
     await app.start()
     gc.freeze()
     gc.set_threshold(50_000, 20, 20)
     stop = loop.create_future()
     _on_stop(lambda: None if stop.done() else stop.set_result(None))
-    lanes = Lanes(settings, topics, stages, settings.groups()["sentiment"], str(orders.index))
+    member = f"aspects-{orders.index}" if orders.job == "aspects" else str(orders.index)
+    lanes = Lanes(settings, topics, stages, settings.groups()[orders.job], member)
     print("started", flush=True)
     log.info(
         "reads %s; metrics are at http://%s:%d/metrics",
@@ -68,7 +74,7 @@ def _on_stop(action: Callable[[], None]) -> None:
 def main() -> None:
     orders = msgspec.json.decode(sys.stdin.buffer.readline(), type=Orders)
     silence_libraries()
-    log_to_terminal(f"worker {orders.index}", logging.WARNING if orders.quiet else logging.INFO)
+    log_to_terminal(orders.name, logging.WARNING if orders.quiet else logging.INFO)
     status = 0
     try:
         uvloop.new_event_loop().run_until_complete(work(orders))

@@ -30,9 +30,10 @@ def queries():
 
 
 @contextlib.contextmanager
-def prometheus(folder, target):
+def prometheus(folder, *ports):
     """Yields a function that gives a query's values, or none while the server starts."""
-    job = {"job_name": "moodvane", "scrape_interval": "250ms", "static_configs": [{"targets": [target]}]}
+    targets = [f"127.0.0.1:{port}" for port in ports]
+    job = {"job_name": "moodvane", "scrape_interval": "250ms", "static_configs": [{"targets": targets}]}
     (folder / "prometheus.yml").write_text(json.dumps({"scrape_configs": [job]}))
     address = f"127.0.0.1:{free_port()}"
 
@@ -72,8 +73,11 @@ def test_every_panel_has_data_from_a_live_pipeline(request, tmp_path):
     need("prometheus")
     promtool = need("promtool")
     site = request.getfixturevalue("site")
-    keywords = [flag for keyword in sample_producer.KEYWORDS for flag in ("--keyword", keyword)]
-    with site.running("--partitions", 1, *keywords) as run, prometheus(tmp_path, f"127.0.0.1:{run.port}") as ask:
+    named = [f"--{flag}={name}" for name in sample_producer.KEYWORDS for flag in ("keyword", "aspect")]
+    with (
+        site.running("--partitions", 1, "--aspects", *named) as run,
+        prometheus(tmp_path, run.port, run.port + 1) as ask,
+    ):
         eventually(lambda: ask("moodvane_comments_total"))
         site.send([b"not JSON", *itertools.islice(sample_producer.comments(random.Random(0)), sample_producer.SPELL)])
 
@@ -86,8 +90,8 @@ def test_every_panel_has_data_from_a_live_pipeline(request, tmp_path):
         assert ask('moodvane_alerts_total{kind="thread"} > 0')
 
         exposed = run.get("/metrics")[1]
-        named = set(re.findall(r"\bmoodvane_\w+", RULES.read_text() + " ".join(queries())))
+        used = set(re.findall(r"\bmoodvane_\w+", RULES.read_text() + " ".join(queries())))
         declared = set(re.findall(r"^# TYPE (\w+)", exposed, re.M))
-        assert {name.removesuffix("_bucket") for name in named} - declared == set()
+        assert {name.removesuffix("_bucket") for name in used} - declared == set()
         lint = subprocess.run([promtool, "check", "metrics"], input=exposed, capture_output=True, text=True)
         assert lint.returncode == 0, lint.stdout + lint.stderr

@@ -1,0 +1,70 @@
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from pipeline.cli.options import with_settings
+from pipeline.cli.terminal import say
+from pipeline.settings import Settings
+
+if TYPE_CHECKING:
+    from pipeline.aspects.summary import Summary
+
+_STEP = 256  # reviews between writes
+
+
+@click.command("aspects")
+@click.argument("file", type=Path)
+@click.option("-o", "--output", type=Path, metavar="OUT", help="Write the results to this file.")
+@with_settings("fields", "aspects")
+def command(settings: Settings, file: Path, output: Path | None) -> None:
+    """Say what a file's reviews praise and blame. `-` is standard input.
+
+    \b
+    Example:
+      moodvane aspects reviews.jsonl --aspect 'battery=battery life,charge'
+    """
+    import contextlib
+    import itertools
+
+    import msgspec
+
+    from pipeline.aspects.method import Method
+    from pipeline.aspects.reading import ReviewReader
+    from pipeline.aspects.summary import Summary
+    from pipeline.cli.display import Display
+    from pipeline.cli.rows import BadRows
+    from pipeline.files import reading
+    from pipeline.files.writing import whole_file
+
+    reader, bad_rows, encode = ReviewReader(settings), BadRows(), msgspec.json.Encoder().encode_lines
+    with contextlib.ExitStack() as stack:
+        write = stack.enter_context(whole_file(output, [file])).write if output else Display("aspects").lines
+        batches = reading.read(file)
+        first = [] if file == reading.STANDARD_INPUT else [*itertools.islice(batches, 1)]  # fails before the slow load
+        method = Method(settings)
+        summary = Summary(method.names)
+        for batch in itertools.chain(first, batches):
+            reviews, dropped = reader.read(batch)
+            bad_rows(batch, dropped)
+            for start in range(0, len(reviews), _STEP):
+                results = method.analyze(reviews[start : start + _STEP])
+                write(encode(results))
+                summary.add(results)
+    _tell(summary)
+    bad_rows.finish()
+
+
+def _tell(summary: "Summary") -> None:
+    from pipeline.cli.display import fit
+
+    total = summary.labels.total()
+    labels = ", ".join(f"{count:,} {label}" for label, count in summary.labels.most_common())
+    say(f"{total:,} review{'s' * (total != 1)}{': ' * bool(total)}{labels}")
+    for heading, leading in (("Most praised", summary.praised()), ("Most blamed", summary.blamed())):
+        if leading:
+            say(f"{heading:26}{'praise':>10}{'blame':>10}{'neutral':>10}")
+        for counts in leading:
+            say(f"  {fit(counts.aspect, 24)}{counts.positive:10,}{counts.negative:10,}{counts.neutral:10,}")
+    if not summary.exact:
+        say("There were too many aspects to count them all: those not named with --aspect may be undercounted.")
