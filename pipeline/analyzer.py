@@ -1,6 +1,5 @@
 """The Python API: comments in, results out."""
 
-import gc
 import os
 import time
 from collections.abc import Iterable
@@ -11,6 +10,7 @@ import numpy as np
 
 from pipeline.context.routing import Routed
 from pipeline.errors import InputError
+from pipeline.garbage import uncollected
 from pipeline.intake.comments import Batch
 from pipeline.intake.times import NO_TIME
 from pipeline.messages import Alert, Result
@@ -54,9 +54,7 @@ class Analyzer:
         parts = [self._score(records, start) for start in range(0, len(records), _STEP)]
         self._seen, self.alerts = self._seen + len(records), []
         results: list[Result] = []
-        collecting = gc.isenabled()
-        gc.disable()  # no result is garbage, and searching many for cycles takes longer than making them
-        try:
+        with uncollected():
             for routed, kept in parts:
                 scored = routed.scored
                 verdicts, alerts = self._corrector.correct(scored.events, routed.partitions, time.time(), scored.part)
@@ -65,9 +63,6 @@ class Analyzer:
                 for result, comment in zip(part, kept if self._whole else (), strict=False):
                     result.comment = comment
                 results += part
-        finally:
-            if collecting:
-                gc.enable()
         return results
 
     def _score(self, records: list[dict[str, Any]], start: int) -> tuple[Routed, list[dict[str, Any]]]:

@@ -58,4 +58,32 @@ class Alert(Struct):
     examples: Annotated[list[Example], Meta(max_length=3, description="The latest negative ones, oldest first.")]
 
 
-PUBLIC: dict[str, type[Struct]] = {"comment": Comment, "result": Result, "alert": Alert}
+class SentenceVerdict(Struct):
+    start: int
+    end: int
+    label: Literal["positive", "negative", "neutral", "mixed"]
+
+
+class Mention(Struct):
+    """One place where a text speaks of an aspect."""
+
+    term: Annotated[str, Meta(description="`text[start:end]`.")]
+    aspect: Annotated[str, Meta(description="The name that was set for the term, else the term in its plain form.")]
+    start: int
+    end: int
+    label: Literal["positive", "negative", "neutral"]
+    score: Annotated[float, Meta(ge=-1, le=1, description="From -1, blame, to 1, praise.")]
+
+
+class Aspects(Struct):
+    """What a comment praises and blames. Offsets are in characters (code points), and ends are exclusive."""
+
+    v: Annotated[Literal[1], Meta(description="The version of this format.")]
+    id: str
+    label: Literal["positive", "negative", "neutral", "mixed", "unknown"]
+    sentences: list[SentenceVerdict]
+    aspects: list[Mention]
+    cut: Annotated[bool, Meta(description="Whether the lists were cut short to fit the topic.")] = False
+
+
+PUBLIC: dict[str, type[Struct]] = {"comment": Comment, "result": Result, "alert": Alert, "aspects": Aspects}

@@ -5,7 +5,7 @@ import secrets
 import zlib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 import safetensors
@@ -14,12 +14,20 @@ from numpy.typing import NDArray
 
 from pipeline.errors import ModelError
 
-FORMAT = 2  # raise it with any change to what a key, a slot or a term means
 Arrays = Mapping[str, NDArray[Any]]
 
 
-class _Version(msgspec.Struct):
+class Kind(NamedTuple):
+    name: str
     format: int
+
+
+SENTIMENT = Kind("sentiment", format=2)  # raise the format with any change to what a key, a slot or a term means
+
+
+class _Version(msgspec.Struct, kw_only=True, omit_defaults=True):
+    format: int
+    kind: str = SENTIMENT.name
 
 
 class _Manifest(_Version):
@@ -35,9 +43,9 @@ def checksum(name: str, arrays: Arrays) -> int:
     return crc
 
 
-def write(path: Path, name: str, arrays: Arrays) -> None:
+def write(path: Path, name: str, arrays: Arrays, kind: Kind = SENTIMENT) -> None:
     """Replace `path` in one step, so that a reader finds the old file or the new. Raises ModelError."""
-    manifest = msgspec.json.encode(_Manifest(FORMAT, name, checksum(name, arrays))).decode()
+    manifest = msgspec.json.encode(_Manifest(name, checksum(name, arrays), format=kind.format, kind=kind.name)).decode()
     draft = path.parent / f".moodvane-{secrets.token_hex(8)}.tmp"
     try:
         file = draft.open("xb")
@@ -53,7 +61,7 @@ def write(path: Path, name: str, arrays: Arrays) -> None:
         raise ModelError(f"cannot write the model {path}: {error.strerror}") from None
 
 
-def read(path: Path) -> tuple[str, Arrays]:
+def read(path: Path, kind: Kind = SENTIMENT) -> tuple[str, Arrays]:
     """The name and the arrays, as they were written. Raises ModelError."""
     if not path.is_file():
         raise ModelError(f"cannot read the model {path}: {'not a file' if path.exists() else 'no such file'}")
@@ -62,10 +70,14 @@ def read(path: Path) -> tuple[str, Arrays]:
             manifest = (file.metadata() or {}).get("moodvane")
             if manifest is None:
                 raise ModelError(f"{path} is not a Moodvane model; make one with `moodvane train`")
-            version = msgspec.json.decode(manifest, type=_Version).format
-            if version != FORMAT:
-                cure = "upgrade Moodvane" if version > FORMAT else "train it again"
-                raise ModelError(f"the model {path} has format {version}, and this release reads {FORMAT}; {cure}")
+            about = msgspec.json.decode(manifest, type=_Version)
+            if about.kind != kind.name:
+                raise ModelError(
+                    f"{path} is a model of kind {about.kind!r}, and one of kind {kind.name!r} is needed here"
+                )
+            if (version := about.format) != kind.format:
+                cure = "upgrade Moodvane" if version > kind.format else "train it again"
+                raise ModelError(f"the model {path} has format {version}, and this release reads {kind.format}; {cure}")
             stated = msgspec.json.decode(manifest, type=_Manifest)
             arrays = {key: file.get_tensor(key) for key in file.keys()}  # noqa: SIM118
     except OSError as error:

@@ -11,8 +11,9 @@ from pipeline.settings import Settings
 @click.argument("file", type=Path)
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, even on a terminal.")
 @click.option("--report", type=Path, metavar="OUT.html", help="Also write a page with plots.")
-@with_settings("layout", "fields", "scoring")
-def command(settings: Settings, file: Path, as_json: bool, report: Path | None) -> None:
+@click.option("--aspects", is_flag=True, help="Measure an aspect model, on labelled sentences.")
+@with_settings("layout", "fields", "scoring", "aspects")
+def command(settings: Settings, file: Path, as_json: bool, report: Path | None, aspects: bool) -> None:
     """Compare raw and corrected scores on labelled comments.
 
     Rows have a `label` or `stars`. Every rule is tried, whatever --rule says.
@@ -21,6 +22,13 @@ def command(settings: Settings, file: Path, as_json: bool, report: Path | None) 
     Example:
       moodvane evaluate labelled.jsonl --report accuracy.html
     """
+    if aspects:
+        if report:
+            raise click.UsageError("--report does not apply to --aspects")
+        from pipeline.cli.aspect_models import evaluate_aspects
+
+        return evaluate_aspects(file, settings.aspect_model, as_json)
+
     import contextlib
 
     from pipeline.cli.display import print_json, print_table

@@ -15,7 +15,8 @@ from pipeline.errors import InputError
 @click.option("-o", "--output", metavar="MODEL", required=True, type=Path, help="The model file to write.")
 @click.option("--from", "base", metavar="MODEL", help="Adapt this model file, or `general`, the bundled model.")
 @click.option("--balanced", is_flag=True, help="Weigh the labels equally, if their shares are unlike your stream's.")
-def command(files: tuple[Path, ...], output: Path, base: str | None, balanced: bool) -> None:
+@click.option("--aspects", is_flag=True, help="Make an aspect model, from labelled sentences.")
+def command(files: tuple[Path, ...], output: Path, base: str | None, balanced: bool, aspects: bool) -> None:
     """Make a model from labelled comments.
 
     Each FILE is JSON Lines, gzipped or not. A row has a `text` and a `label`: negative, neutral or positive. Without
@@ -29,6 +30,12 @@ def command(files: tuple[Path, ...], output: Path, base: str | None, balanced: b
       moodvane score comments.jsonl --model shop.safetensors
     """
     _check_output(output, files)
+    if aspects:
+        if base or balanced:
+            raise InputError("--from and --balanced do not apply to --aspects")
+        from pipeline.cli.aspect_models import train_aspects
+
+        return train_aspects(files, output)
 
     from pipeline.classifier.adapting import adapt
     from pipeline.classifier.model import Model

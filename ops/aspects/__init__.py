@@ -1,0 +1,1 @@
+"""The aspect method's tables, bundled model and figures."""

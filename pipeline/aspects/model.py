@@ -1,0 +1,87 @@
+"""An aspect model: five linear classifiers, and how they work together."""
+
+import itertools
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from pipeline.aspects.evidence import SENTENCE_NUMBERS, TERM_NUMBERS, Verdicts, sentence_evidence, term_evidence, window
+from pipeline.aspects.lexicon import DATA
+from pipeline.aspects.linear import Doubles, Linear, Rows
+from pipeline.aspects.passages import Passage, log_odds
+from pipeline.aspects.phases import ClueRows, Phases
+from pipeline.aspects.terms import VECTOR, find_terms
+from pipeline.classifier import storage
+from pipeline.classifier.model import Model
+from pipeline.errors import ModelError
+from pipeline.garbage import uncollected
+
+BUNDLED = DATA / "aspects.safetensors"
+KIND = storage.Kind("aspect", format=1)  # raise the format with any change to a feature
+_SHAPES = {
+    "tagger": (VECTOR, 2),
+    "neutrality": (0, 2),
+    "polarity": (0, 2),
+    "sentences": (SENTENCE_NUMBERS, 3),
+    "terms": (TERM_NUMBERS, 3),
+}
+Terms = Sequence[list[range]]  # of each passage
+
+
+def by_passage(passages: Sequence[Passage], verdicts: Doubles) -> list[Verdicts]:
+    remaining = iter(verdicts.tolist())
+    return [list(itertools.islice(remaining, len(passage.clues))) for passage in passages]
+
+
+def sentence_rows(passages: Sequence[Passage], verdicts: Sequence[Verdicts], terms: Terms) -> Rows:
+    found = list(map(sentence_evidence, passages, verdicts, terms))
+    return Rows.of([names for names, _ in found], np.reshape([numbers for _, numbers in found], (-1, SENTENCE_NUMBERS)))
+
+
+def term_rows(passages: Sequence[Passage], verdicts: Sequence[Verdicts], terms: Terms, ngrams: Model) -> Rows:
+    each = [
+        (passage, own, term) for passage, own, spans in zip(passages, verdicts, terms, strict=True) for term in spans
+    ]
+    windows = [passage.sentence.slice((near := window(passage, term)).start, near.stop) for passage, _, term in each]
+    found = [term_evidence(*one, local) for one, local in zip(each, log_odds(ngrams, windows), strict=True)]
+    return Rows.of([names for names, _ in found], np.reshape([numbers for _, numbers in found], (-1, TERM_NUMBERS)))
+
+
+class AspectModel(NamedTuple):
+    tagger: Linear
+    neutrality: Linear
+    polarity: Linear
+    sentences: Linear
+    terms: Linear
+    threshold: float  # of the tagger
+    by_opinion: bool  # whether what an opinion word points at is a term too
+
+    @uncollected()
+    def find_terms(self, passages: Sequence[Passage]) -> list[list[range]]:
+        return find_terms(passages, self.tagger, self.threshold, self.by_opinion)
+
+    @uncollected()
+    def judge(self, passages: Sequence[Passage], terms: Terms, ngrams: Model) -> tuple[Doubles, Doubles]:
+        """The probabilities of positive, negative and neutral: for each passage, and for each of their terms in turn."""
+        verdicts = by_passage(passages, Phases(self.neutrality, self.polarity).judge(ClueRows.of(passages, terms)))
+        return (
+            self.sentences.predict(sentence_rows(passages, verdicts, terms)),
+            self.terms.predict(term_rows(passages, verdicts, terms, ngrams)),
+        )
+
+    def save(self, path: Path) -> None:
+        arrays = {key: array for name in _SHAPES for key, array in getattr(self, name).arrays(name).items()}
+        storage.write(path, "aspects", arrays | {"finding": np.array([self.threshold, self.by_opinion])}, KIND)
+
+    @classmethod
+    def load(cls, path: Path | None = None) -> Self:
+        """By default the bundled one. Raises ModelError."""
+        _, arrays = storage.read(path or BUNDLED, KIND)
+        try:
+            parts = {name: Linear.from_arrays(arrays, name, *shape) for name, shape in _SHAPES.items()}
+            threshold, by_opinion = arrays["finding"].tolist()
+        except (LookupError, ValueError, TypeError):
+            raise ModelError(f"the model {path or BUNDLED} is damaged: its arrays are not valid") from None
+        return cls(**parts, threshold=threshold, by_opinion=bool(by_opinion))

@@ -1,0 +1,65 @@
+"""Sentences with all that is known of them before any aspect classifier has run."""
+
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from pipeline.aspects.clues import Clue, clauses, find_clues
+from pipeline.aspects.parsing import Sentence
+from pipeline.aspects.review import Review
+from pipeline.classifier.model import Model
+from pipeline.spans import Spans
+
+
+@dataclass(slots=True)
+class Passage:
+    """`ngrams` are the n-gram classifier's log-odds of "positive": of the sentence, then of each clause."""
+
+    sentence: Sentence
+    review: Review
+    clues: list[Clue]
+    clauses: list[range]
+    ngrams: list[float]
+    before: "Neighbour | None" = None
+    after: "Neighbour | None" = None
+    review_ngram: float = 0.0
+
+
+@dataclass(slots=True)
+class Neighbour:
+    """What a sentence shows of itself to the one before it and the one after."""
+
+    strong: int
+    weak: int
+    value: float
+    ngram: float
+
+
+def log_odds(ngrams: Model, texts: Sequence[str | None]) -> list[float]:
+    negative = np.clip(ngrams.score(Spans.of(texts)).negative.astype(np.float64), 0.002, 0.998)
+    return list(np.log((1 - negative) / negative).tolist())
+
+
+def passages(sentences: Sequence[tuple[Review, Sentence]], ngrams: Model) -> list[Passage]:
+    """Sentences of one review follow each other, and share their `Review` object."""
+    made, texts = [], []
+    for review, sentence in sentences:
+        clues = find_clues(sentence)
+        made.append(Passage(sentence, review, clues, clauses(sentence, clues), []))
+        texts += [sentence.text, *(sentence.slice(clause.start, clause.stop) for clause in made[-1].clauses)]
+    scores = iter(log_odds(ngrams, texts))
+    for passage in made:
+        passage.ngrams = list(itertools.islice(scores, 1 + len(passage.clauses)))
+    reviews = [list(own) for _, own in itertools.groupby(made, lambda passage: id(passage.review))]
+    for own, whole in zip(reviews, log_odds(ngrams, [own[0].review.text for own in reviews]), strict=True):
+        shown = [None, *map(_shown, own), None]
+        for passage, before, after in zip(own, shown, shown[2:], strict=False):
+            passage.before, passage.after, passage.review_ngram = before, after, whole
+    return made
+
+
+def _shown(passage: Passage) -> Neighbour:
+    strong = sum(clue.prior.strong for clue in passage.clues)
+    return Neighbour(strong, len(passage.clues) - strong, sum(clue.value for clue in passage.clues), passage.ngrams[0])
