@@ -58,6 +58,14 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         _about("fields", "Where a field is: text=body.message, text=a|b (the first there), text=a+b.", "NAME=PATH"),
     ] = ()
     where: Annotated[tuple[str, ...], _about("fields", "Keep only what matches: lang=en|de, author!=bot.", "TEST")] = ()
+    records: Annotated[
+        str | None,
+        _about("files", "Where a JSON file keeps its rows: data.children[].data; or a sheet's name.", "PATH"),
+    ] = None
+    time_format: Annotated[
+        str | None,
+        _about("files", "How a file writes its times: day-first, month-first, or '%d/%m/%Y %H:%M'.", "FORMAT"),
+    ] = None
     carry: Annotated[str, _about("scoring", "The fields that a result carries: all, none, or a,b.", "FIELDS")] = "all"
 
     model: Annotated[str | None, _about("scoring", "A model file, in place of the bundled model.", "FILE")] = None

@@ -3,6 +3,7 @@ from pathlib import Path
 import click
 
 from pipeline.cli.options import with_settings
+from pipeline.cli.terminal import say
 from pipeline.settings import Settings
 
 
@@ -10,7 +11,7 @@ from pipeline.settings import Settings
 @click.argument("file", type=Path)
 @click.option("-o", "--output", type=Path, metavar="OUT", help="Write the results to this file.")
 @click.option("--alerts", type=Path, metavar="OUT", help="Write the alerts to this file, as JSON Lines.")
-@with_settings("layout", "fields", "scoring")
+@with_settings("layout", "files", "fields", "scoring")
 def command(settings: Settings, file: Path, output: Path | None, alerts: Path | None) -> None:
     """Score a file of comments, with no broker. `-` is standard input.
 
@@ -33,7 +34,8 @@ def command(settings: Settings, file: Path, output: Path | None, alerts: Path | 
     with contextlib.ExitStack() as stack:
         write = stack.enter_context(whole_file(output, [file])).write if output else Display("sentiment").lines
         alerts_file = stack.enter_context(whole_file(alerts, [file])) if alerts else None
-        for scored, verdicts, raised in score(reading.read(file), settings, bad_rows):
+        source = reading.open_source(file, settings, notify=say)
+        for scored, verdicts, raised in score(source.batches(), source.settings, bad_rows):
             write(render(scored, verdicts).values.data.data)
             if alerts_file:
                 alerts_file.write(msgspec.json.Encoder().encode_lines(raised))

@@ -5,7 +5,7 @@ import gzip
 import io
 import sys
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +14,7 @@ from pipeline.errors import InputError
 from pipeline.intake.comments import Batch
 from pipeline.intake.times import NO_TIME
 from pipeline.messages import MAX_COMMENT_BYTES
+from pipeline.settings import Settings
 from pipeline.spans import Spans, frozen
 
 STANDARD_INPUT = Path("-")
@@ -46,3 +47,15 @@ def _lines(stream: io.BufferedReader, name: str, live: bool) -> Iterator[Batch]:
         if len(rows := np.flatnonzero(filled)):
             yield Batch(values.take(rows), f"{name}:", rows + line, np.full(len(rows), NO_TIME))
         line += len(ends)
+
+
+class Source:
+    def __init__(self, path: Path, settings: Settings) -> None:
+        self.path, self.settings = path, settings
+
+    def batches(self) -> Iterator[Batch]:
+        return read(self.path)
+
+
+def open_source(path: Path, settings: Settings, notify: Callable[[str], None] | None = None) -> Source:
+    return Source(path, settings)
