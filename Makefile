@@ -12,7 +12,7 @@ demo: .venv/installed-broker
 
 test: .venv/installed-dev
 	@$(BIN)/python -m ops.spacy_model
-	$(BIN)/python -m pytest $(ARGS)
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check

@@ -1,27 +1,18 @@
 """The Python API: comments in, results out."""
 
-import os
 import time
-from collections.abc import Iterable
 from typing import Any
 
 import msgspec
-import numpy as np
 
 from pipeline.context.routing import Routed
-from pipeline.errors import InputError
 from pipeline.garbage import uncollected
-from pipeline.intake.comments import Batch
-from pipeline.intake.times import NO_TIME
+from pipeline.given import Given, batch_of, records_of, refuse_rejects, settings_of
 from pipeline.messages import Alert, Result
 from pipeline.results import render
-from pipeline.settings import settings_from
-from pipeline.spans import Spans
 from pipeline.stages import Corrector, Scorer
 
 _STEP = 1024  # comments whose objects fit the processor's cache
-_NO_TIMES = np.full(_STEP, NO_TIME)
-_encode = msgspec.json.Encoder().encode
 _decode_results = msgspec.json.Decoder(Result).decode_lines
 
 
@@ -35,9 +26,7 @@ class Analyzer:
     """
 
     def __init__(self, **settings: Any) -> None:
-        if isinstance(settings.get("model"), os.PathLike):
-            settings["model"] = os.fspath(settings["model"])
-        self.settings = settings_from(settings)
+        self.settings = settings_of(settings)
         # A result can carry the caller's own dict, which spares writing and parsing it again.
         self._whole = self.settings.carry == "all"
         self._scorer = Scorer(msgspec.structs.replace(self.settings, carry="none") if self._whole else self.settings)
@@ -45,12 +34,12 @@ class Analyzer:
         self._seen = 0
         self.alerts: list[Alert] = []  # those that the last call raised
 
-    def analyze(self, comments: Iterable[dict[str, Any]]) -> list[Result]:
-        """A result for each comment that `where` keeps, taken in the order given.
+    def analyze(self, comments: Given) -> list[Result]:
+        """A result for each string, dict or row of a data frame that `where` keeps, taken in the order given.
 
         A bad comment raises InputError, and then none of the call's comments has entered a context.
         """
-        records = list(comments)
+        records = records_of(comments, self._scorer.intake.fields.sources["text"])
         parts = [self._score(records, start) for start in range(0, len(records), _STEP)]
         self._seen, self.alerts = self._seen + len(records), []
         results: list[Result] = []
@@ -65,13 +54,10 @@ class Analyzer:
                 results += part
         return results
 
-    def _score(self, records: list[dict[str, Any]], start: int) -> tuple[Routed, list[dict[str, Any]]]:
-        part, first = records[start : start + _STEP], self._seen + start + 1
-        values = Spans.of(list(map(_encode, part)))
-        routed, dropped = self._scorer.score(
-            Batch(values, "", np.arange(first, first + len(part)), _NO_TIMES[: len(part)])
-        )
-        for row, reject in sorted(dropped.items()):
-            if reject:
-                raise InputError(f"the comment at index {start + row}: {reject.message}")
-        return routed, [comment for row, comment in enumerate(part) if row not in dropped] if dropped else part
+    def _score(self, records: list[Any], start: int) -> tuple[Routed, list[Any]]:
+        part = records[start : start + _STEP]
+        routed, dropped = self._scorer.score(batch_of(part, start, self._seen))
+        if not dropped:
+            return routed, part
+        refuse_rejects(dropped, start)
+        return routed, [comment for row, comment in enumerate(part) if row not in dropped]

@@ -2,9 +2,11 @@
 
 import functools
 import hashlib
+import logging
 import os
 import sys
 import tempfile
+import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, cast
@@ -12,10 +14,30 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 import numba
 import platformdirs
 from numba import types
-from numba.core import cgutils
+from numba.core import cgutils, event
 from numba.extending import intrinsic
 
 F = TypeVar("F", bound=Callable[..., Any])
+
+
+class _Notice(event.Listener):  # type: ignore[misc]
+    """Logs once that a run is slow because it is compiling. Loading from the cache is no such event."""
+
+    def __init__(self) -> None:
+        self._first, self._given = 0.0, False
+
+    def on_start(self, happening: Any) -> None:
+        if not self._given and happening.data["dispatcher"].py_func.__module__.startswith("pipeline."):
+            self._first = self._first or time.monotonic()
+            if time.monotonic() - self._first > 0.5:
+                self._given = True
+                logging.getLogger(__name__).info("Compiling for this machine: only a first run takes this long.")
+
+    def on_end(self, happening: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Notice())
 
 
 @functools.cache

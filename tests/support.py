@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import random
+import re
 import signal
 import subprocess
 import sys
@@ -35,7 +36,9 @@ WORDS = [
 def moodvane(*arguments, stdin=None, env=None, cwd=None):
     command = [*MOODVANE, *map(str, arguments)]
     variables = {**os.environ, **(env or {})}
-    return subprocess.run(command, input=stdin, capture_output=True, text=True, timeout=120, env=variables, cwd=cwd)
+    outcome = subprocess.run(command, input=stdin, capture_output=True, text=True, timeout=120, env=variables, cwd=cwd)
+    outcome.stderr = re.sub(r"Compiling for this machine.*\n", "", outcome.stderr)  # whichever test comes first gets it
+    return outcome
 
 
 def refusal(outcome):

@@ -54,7 +54,7 @@ def load_parser() -> Any:
         import spacy
         from thinc.api import NumpyOps
     except ImportError:
-        raise MoodvaneError("aspects need spaCy: in Moodvane's folder, run `pip install '.[aspects]'`") from None
+        raise MoodvaneError("aspects need spaCy: run `pip install 'moodvane[aspects]'`") from None
     try:
         parser = spacy.load("en_core_web_sm", exclude=["ner", "lemmatizer", "senter", "attribute_ruler"])
     except OSError:

@@ -1,6 +1,9 @@
 """The `moodvane` command. A command's module is imported when it is used, and imports heavy libraries when it runs."""
 
+import atexit
+import gc
 import importlib
+import os
 import sys
 
 import click
@@ -34,6 +37,9 @@ def moodvane() -> None:
 
 def main() -> None:
     silence_libraries()
+    gc.set_threshold(50_000, 20, 20)  # imports and batches make many objects, and next to no cycles
+    atexit.register(gc.freeze)  # nor is there any need to search them on the way out
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # our matrices are small, and its idle threads spin
     try:
         moodvane(prog_name="moodvane")
     except MoodvaneError as error:

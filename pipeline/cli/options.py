@@ -15,6 +15,7 @@ from pipeline.errors import SettingsError
 from pipeline.settings import Settings, settings_from
 
 Command = Callable[..., None]
+PATH = click.Path(path_type=Path, readable=False)  # completed by the shell; whoever opens it says what is wrong
 _FILE = "moodvane.toml"
 _FIELDS = {field.name: field for field in msgspec.structs.fields(Settings)}
 _LISTS = {name for name, field in _FIELDS.items() if field.default == ()}
@@ -31,7 +32,7 @@ def with_settings(*groups: str) -> Callable[[Command], Command]:
             command(settings_from(_from_file(config) | _from_variables() | flags), **arguments)
 
         about = f"A file of settings.  [default: {_FILE}, if it is there]"
-        decorated: Command = click.option("--config", type=Path, metavar="FILE", envvar="MOODVANE_CONFIG", help=about)(
+        decorated: Command = click.option("--config", type=PATH, metavar="FILE", envvar="MOODVANE_CONFIG", help=about)(
             run
         )
         for name in reversed(names):

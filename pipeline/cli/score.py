@@ -2,41 +2,69 @@ from pathlib import Path
 
 import click
 
-from pipeline.cli.options import with_settings
+from pipeline.cli.options import PATH, with_settings
 from pipeline.cli.terminal import say
+from pipeline.errors import InputError
 from pipeline.settings import Settings
 
 
 @click.command("score")
-@click.argument("file", type=Path)
-@click.option("-o", "--output", type=Path, metavar="OUT", help="Write the results to this file.")
-@click.option("--alerts", type=Path, metavar="OUT", help="Write the alerts to this file, as JSON Lines.")
-@with_settings("layout", "files", "fields", "scoring")
-def command(settings: Settings, file: Path, output: Path | None, alerts: Path | None) -> None:
+@click.argument("file", type=PATH)
+@click.option("-o", "--output", type=PATH, metavar="OUT", help="Write the results to a .jsonl, .csv or .parquet file.")
+@click.option("--alerts", type=PATH, metavar="OUT", help="Write the alerts to this file, as JSON Lines.")
+@click.option("--report", type=PATH, metavar="OUT.html", help="Write a page about the mood, to send on.")
+@with_settings("layout", "files", "fields", "scoring", "aspects")
+def command(settings: Settings, file: Path, output: Path | None, alerts: Path | None, report: Path | None) -> None:
     """Score a file of comments, with no broker. `-` is standard input.
 
     \b
     Example:
-      moodvane score comments.jsonl -o results.jsonl
+      moodvane score comments.csv -o scored.csv --report mood.html
     """
     import contextlib
+    from collections.abc import Iterator
 
     import msgspec
 
     from pipeline.cli.display import Display
     from pipeline.cli.rows import BadRows
     from pipeline.files import reading, scoring
+    from pipeline.files.tables import WRITERS, write_lines
     from pipeline.files.writing import whole_file
     from pipeline.results import render
 
-    bad_rows = BadRows()
-    score = scoring.score_as_it_comes if file == reading.STANDARD_INPUT else scoring.score_in_time_order
+    output = None if output == Path("-") else output
+    if not (write := WRITERS.get(output.suffix.lower()) if output else write_lines):
+        raise InputError(f"cannot tell how to write {output}: its name must end in .jsonl, .csv or .parquet")
+    if len({path.resolve() for path in (output, alerts, report) if path}) < sum(map(bool, (output, alerts, report))):
+        raise InputError("each output needs its own name")
+    piped, bad_rows = file == reading.STANDARD_INPUT, BadRows()
     with contextlib.ExitStack() as stack:
-        write = stack.enter_context(whole_file(output, [file])).write if output else Display("sentiment").lines
-        alerts_file = stack.enter_context(whole_file(alerts, [file])) if alerts else None
+        results_file, alerts_file, page = (
+            stack.enter_context(whole_file(path, [Path("/dev/stdin") if piped else file])) if path else None
+            for path in (output, alerts, report)
+        )
         source = reading.open_source(file, settings, notify=say)
-        for scored, verdicts, raised in score(source.batches(), source.settings, bad_rows):
-            write(render(scored, verdicts).values.data.data)
-            if alerts_file:
-                alerts_file.write(msgspec.json.Encoder().encode_lines(raised))
+        if page:
+            from pipeline.reports.mood import MoodReport
+
+            mood = MoodReport(source.settings)
+
+        def results() -> Iterator[memoryview]:
+            score = scoring.score_as_it_comes if piped else scoring.score_in_time_order
+            for corrected in score(source.batches(), source.settings, bad_rows):
+                if alerts_file:
+                    alerts_file.write(msgspec.json.Encoder().encode_lines(corrected.alerts))
+                if page:
+                    mood.add(corrected)
+                yield render(corrected.scored, corrected.verdicts).values.data.data
+
+        if results_file:
+            write(results(), results_file)
+        else:
+            display = Display("sentiment")
+            for lines in results():
+                display.lines(lines)
+        if page:
+            page.write(mood.page("Standard input" if piped else file.name).encode(errors="replace"))
     bad_rows.finish()

@@ -32,5 +32,9 @@ def log_to_terminal(source: str, level: int) -> None:
 
 
 def silence_libraries() -> None:
-    """Python would print their warnings. We report what they raise, in our own words."""
+    """Python would print their warnings. We report what they raise in our own words, and say when we are compiling."""
     logging.getLogger().addHandler(logging.NullHandler())
+    compiling = logging.getLogger("pipeline.compiled")
+    compiling.addHandler(logging.StreamHandler())
+    compiling.setLevel(logging.INFO)
+    compiling.propagate = False

@@ -72,11 +72,13 @@ def test_the_command_writes_results_a_summary_and_bad_rows(tmp_path):
 
 
 def test_the_api_takes_strings_and_dicts():
-    analyzer = AspectAnalyzer(aspect=["zoom"], field=["text=body"], where=["by=me"])
-    results = analyzer.analyze([{"body": "x"}, {"body": None, "by": "me", "id": "d"}, "\ud83d The zoom is superb."])
+    analyzer = AspectAnalyzer(aspect=["zoom"], field=["text=body"], where=["by!=bot"])
+    results = analyzer.analyze(
+        [{"body": "x", "by": "bot"}, {"body": None, "by": "me", "id": "d"}, "\ud83d The zoom is superb."]
+    )
     assert [(result.id, result.label) for result in results] == [("d", "unknown"), ("3", "positive")]
     assert [(mention.term, mention.start) for mention in results[1].aspects] == [("zoom", 6)]
     assert analyzer.analyze([]) == []
-    for bad, cause in (("text", "a list"), (["fine", {"by": "me"}], "index 1"), ([object()], "index 0")):
+    for bad, cause in ((["fine", {"by": "me"}], "index 1"), ([object()], "index 0")):
         with pytest.raises(InputError, match=cause):
             analyzer.analyze(bad)
