@@ -39,7 +39,7 @@ def line_chart(title: str, x: Axis, y: Axis, lines: Mapping[str, Points], dots: 
             for name, points in series.items()
         }
 
-    return _draw(title, x, y, [*lines, *dots], lines=placed(lines), dots=placed(dots))
+    return _draw(title, x, y, list({**lines, **dots}), lines=placed(lines), dots=placed(dots))
 
 
 def bar_chart(
@@ -56,6 +56,18 @@ def bar_chart(
 
     boxes = {name: [box(i + 0.1 + n * width, v) for i, v in enumerate(bars[name])] for n, name in enumerate(bars)}
     return _draw(title, x, y, list(bars), bars=boxes)
+
+
+def histogram(title: str, x: Axis, name: str, width: float, counts: Points) -> Markup:
+    """A bar of this width from each point's x."""
+    y = Axis.over(name, 0, max(5, *(count for _, count in counts)))
+    y = y._replace(ticks=[(at, f"{at / 1000:,g}k" if y.high >= 10_000 else f"{at:,g}") for at, _ in y.ticks])
+    across = x.place(x.low + 0.9 * width, 0, _RIGHT - _LEFT)
+    boxes = [
+        (x.place(at, _LEFT, _RIGHT), y.place(count, _BOTTOM, _TOP), across, y.place(count, 0, _BOTTOM - _TOP), count)
+        for at, count in counts
+    ]
+    return _draw(title, x, y, [name], bars={name: boxes})
 
 
 def _draw(title: str, x: Axis, y: Axis, names: list[str], **marks: object) -> Markup:

@@ -1,0 +1,39 @@
+"""What a sample of the comments praises and blames."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from pipeline.aspects.review import Review
+from pipeline.aspects.summary import Mentions, Summary
+from pipeline.errors import MoodvaneError
+from pipeline.settings import Settings
+
+_SENTENCES = 1500
+_STEP = 50  # comments
+
+
+class Opinions(NamedTuple):
+    praised: Sequence[Mentions] = ()
+    blamed: Sequence[Mentions] = ()
+    comments: int = 0  # that were read
+    missing: str = ""  # why none could be
+
+
+def opinions(texts: Sequence[str], settings: Settings) -> Opinions:
+    """Reads from the start of `texts` until it has had enough sentences."""
+    if not texts:
+        return Opinions()
+    try:
+        from pipeline.aspects.method import Method
+
+        method = Method(settings)
+    except ImportError:
+        return Opinions(missing="aspects need an extra: in Moodvane's folder, run `pip install '.[aspects]'`")
+    except MoodvaneError as error:
+        return Opinions(missing=str(error))
+    summary, read, sentences = Summary(method.names), 0, 0
+    while read < len(texts) and sentences < _SENTENCES:
+        results = method.analyze([Review("", text) for text in texts[read : read + _STEP]])
+        summary.add(results)
+        read, sentences = read + len(results), sentences + sum(len(result.sentences) for result in results)
+    return Opinions(summary.praised(8), summary.blamed(8), read)

@@ -1,0 +1,52 @@
+"""A seeded sample of bounded size, for the parts of the report that cost too much on every comment."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pipeline.context.events import THREAD, Scored
+from pipeline.intake.fields import Fields
+from pipeline.spans import Ints
+
+_LONGEST = 2000  # characters
+
+
+class Said(NamedTuple):
+    text: str  # blank where the result carries none
+    label: int  # the raw one
+    whole: bool  # false where there is no more than a snippet
+
+
+class Sample:
+    """Every entry draws a lot, and the lowest are kept, in order: any start of `items` is a sample too."""
+
+    def __init__(self, size: int, fields: Fields) -> None:
+        self.offered = 0
+        self.items: list[Said] = []
+        self._size, self._fields = size, fields
+        self._lots, self._chance = np.zeros(0), np.random.default_rng(0)
+
+    def add(self, scored: Scored, entries: Ints) -> None:
+        self.offered += len(entries)
+        lots, held = self._chance.random(len(entries)), len(self.items)
+        if held == self._size:
+            entries, lots = entries[lots < self._lots[-1]], lots[lots < self._lots[-1]]
+        if not len(entries):
+            return
+        lots = np.concatenate([self._lots, lots])
+        kept = np.argsort(lots, kind="stable")[: self._size]
+        new = iter(self._read(scored, entries[kept[kept >= held] - held]))
+        self._lots, self.items = lots[kept], [self.items[n] if n < held else next(new) for n in kept.tolist()]
+
+    def _read(self, scored: Scored, entries: Ints) -> list[Said]:
+        # A comment's entries are neighbours, and only its thread's can come before the whole one.
+        events, wholes = scored.events[entries], np.flatnonzero(scored.events["whole"])
+        before = (events["whole"] == 0) & (events["kind"] == THREAD)
+        carriers = wholes[np.searchsorted(wholes, entries + before, "right") - 1].tolist()
+        texts = self._fields.column("text", [self._fields.decode(scored.part(entry, "comment")) for entry in carriers])
+        return [
+            Said(text[:_LONGEST], label, True)
+            if isinstance(text, str)
+            else Said(scored.part(entry, "snippet").decode(), label, False)
+            for entry, text, label in zip(entries.tolist(), texts, events["label"].tolist(), strict=True)
+        ]
