@@ -1,5 +1,6 @@
 """Charts as inline SVG. This places the marks; `templates/chart.html` draws them."""
 
+import itertools
 import math
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -32,14 +33,23 @@ class Axis(NamedTuple):
         return round(start + (value - self.low) / (self.high - self.low) * (end - start), 1)
 
 
-def line_chart(title: str, x: Axis, y: Axis, lines: Mapping[str, Points], dots: Mapping[str, Points] = {}) -> Markup:
+def line_chart(
+    title: str, x: Axis, y: Axis, lines: Mapping[str, Points], dots: Mapping[str, Points] = {}, gap: float = math.inf
+) -> Markup:
+    """A line breaks between points that are more than `gap` apart."""
+
     def placed(series: Mapping[str, Points]) -> dict[str, Points]:
         return {
             name: [(x.place(a, _LEFT, _RIGHT), y.place(b, _BOTTOM, _TOP)) for a, b in points]
             for name, points in series.items()
         }
 
-    return _draw(title, x, y, list({**lines, **dots}), lines=placed(lines), dots=placed(dots))
+    def runs(name: str, points: Points) -> list[Points]:
+        breaks = [n for n in range(1, len(points)) if lines[name][n][0] - lines[name][n - 1][0] > gap]
+        return [points[start:end] for start, end in itertools.pairwise([0, *breaks, len(points)])]
+
+    drawn = {name: runs(name, points) for name, points in placed(lines).items()}
+    return _draw(title, x, y, list({**lines, **dots}), lines=drawn, dots=placed(dots))
 
 
 def bar_chart(
@@ -61,7 +71,7 @@ def bar_chart(
 def histogram(title: str, x: Axis, name: str, width: float, counts: Points) -> Markup:
     """A bar of this width from each point's x."""
     y = Axis.over(name, 0, max(5, *(count for _, count in counts)))
-    y = y._replace(ticks=[(at, f"{at / 1000:,g}k" if y.high >= 10_000 else f"{at:,g}") for at, _ in y.ticks])
+    y = y._replace(ticks=[(at, f"{at / 1000:,g}k" if at and y.high >= 1000 else f"{at:,g}") for at, _ in y.ticks])
     across = x.place(x.low + 0.9 * width, 0, _RIGHT - _LEFT)
     boxes = [
         (x.place(at, _LEFT, _RIGHT), y.place(count, _BOTTOM, _TOP), across, y.place(count, 0, _BOTTOM - _TOP), count)

@@ -12,7 +12,7 @@ from pipeline.intake.fields import Fields
 from pipeline.reports import mood_aspects, mood_timeline
 from pipeline.reports.mood_contexts import LARGE, Soured, Standings, entries_in
 from pipeline.reports.mood_sample import Sample
-from pipeline.reports.mood_words import driving_words
+from pipeline.reports.mood_words import Usage
 from pipeline.reports.page import render
 from pipeline.settings import Settings
 
@@ -52,9 +52,9 @@ class MoodReport:
         model = Model.load(Path(self._settings.model) if self._settings.model else None)
         series, items = self._timeline.series(), self._sample.items
         alert_times = [alert.time_ms for alert in self._soured.alerts if alert.time_ms is not None]
-        words = driving_words(items, model, 12)
+        usage = Usage(items)
         soured = [
-            (context, alerts, driving_words(sample.items, model, 8)[NEGATIVE], len(sample.items))
+            (context, alerts, Usage(sample.items).driving(NEGATIVE, model, 8, usage), len(sample.items))
             for context, alerts in self._soured.leading().items()
             for sample in [self._samples[context]]
         ]
@@ -73,7 +73,7 @@ class MoodReport:
             standings=self._standings.most_negative(),
             exact=self._standings.exact,
             large=LARGE,
-            words={"negative": words[NEGATIVE], "positive": words[POSITIVE]},
+            words={LABELS[side]: usage.driving(side, model, 12) for side in (NEGATIVE, POSITIVE)},
             sampled=len(items),
             snippets_only=not any(said.whole for said in items),
             opinions=mood_aspects.opinions([said.text for said in items if said.text], self._settings),

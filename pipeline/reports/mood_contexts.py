@@ -26,15 +26,17 @@ class Standings:
 
     def __init__(self, capacity: int = 50_000) -> None:
         self.exact, self._capacity = True, capacity
-        self._keys, self._sided, self._negative = np.zeros(0, np.uint64), np.zeros(0), np.zeros(0)
+        self._keys = np.zeros(0, np.uint64)
+        self._sided: Ints = np.zeros(0, np.int64)
+        self._negative: Ints = np.zeros(0, np.int64)
         self._names: dict[int, str] = {}  # of the large ones
 
     def add(self, scored: Scored) -> None:
         entries = np.flatnonzero((scored.events["kind"] != NO_CONTEXT) & (scored.events["label"] <= NEGATIVE))
         own, negative = scored.events["high"][entries], scored.events["label"][entries] == NEGATIVE
         keys, owners = np.unique(np.concatenate([self._keys, own]), return_inverse=True)
-        self._sided = np.bincount(owners, np.concatenate([self._sided, np.ones(len(own))]))
-        self._negative = np.bincount(owners, np.concatenate([self._negative, negative]))
+        self._sided = np.bincount(owners, np.concatenate([self._sided, np.ones(len(own))])).astype(np.int64)
+        self._negative = np.bincount(owners, np.concatenate([self._negative, negative])).astype(np.int64)
         large = self._sided[owners[len(self._keys) :]] >= LARGE
         self._keys = keys
         for key, entry in dict(zip(own[large].tolist(), entries[large].tolist(), strict=True)).items():
@@ -50,7 +52,7 @@ class Standings:
         """Of the large ones that are mostly negative, those whose share is most surely high."""
         sour = (self._sided >= LARGE) & (2 * self._negative > self._sided)
         rows = zip(self._keys[sour].tolist(), self._sided[sour].tolist(), self._negative[sour].tolist(), strict=True)
-        standings = (Standing(self._names[key], int(sided), int(negative)) for key, sided, negative in rows)
+        standings = (Standing(self._names[key], sided, negative) for key, sided, negative in rows)
         surest = heapq.nsmallest(count, standings, lambda s: (1 / math.sqrt(s.sided) - s.negative / s.sided, s.context))
         return sorted(surest, key=lambda standing: -standing.negative / standing.sided)
 
@@ -85,4 +87,4 @@ def entries_in(context: str, scored: Scored, entries: Ints) -> Ints:
             break
         same = scored.data[starts + offset] == name[offset]
         entries, starts = entries[same], starts[same]
-    return entries
+    return np.asarray(entries, np.int64)

@@ -124,12 +124,13 @@ def charts(series: Series, alert_times: Sequence[int]) -> list[Markup]:
         name: [(at, 100 * counts[column] / counts[1]) for at, counts in sided]
         for name, column in (("from the text alone", 2), ("corrected by context", 3))
     }
-    dots = dict(lines) if len(sided) <= 30 else {}
+    dots = dict(lines)
     if series.timed and (marks := [(float(at), 100.0) for at in alert_times if x.low <= at <= x.high]):
         dots["something soured"] = marks
     y = Axis("negative", 0, 100, [(share, f"{share}%") for share in range(0, 101, 25)])
+    gap = 3 * series.width
     volume = [(start, counts[0]) for start, counts in rows]
-    made = [line_chart("Negative share of the comments that take a side", x, y, lines, dots)] if sided else []
+    made = [line_chart("Negative share of the comments that take a side", x, y, lines, dots, gap)] if sided else []
     if series.timed:
         made.append(histogram(f"Comments per {step(series)}", x, "comments", series.width, volume))
     return made

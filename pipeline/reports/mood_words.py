@@ -16,8 +16,9 @@ from pipeline.spans import Spans
 
 _UNREAD = re.compile(r"https?://\S+|@\w+|</?[a-z][^<>]{0,200}>")
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
-_SURE = 0.85  # the model's confidence in the word on its own
-_RATIO = 3  # how much commoner it is on its side
+# The model's least confidence in a word on its own, and the most that it may find it neutral, as it does function words.
+_WEIGHED = ((0.85, 0.15), (0.95, 0.5))
+_RATIO, _RATIO_WITHIN = 3, 2  # how much commoner a word is on its side
 
 
 class Word(NamedTuple):
@@ -39,22 +40,28 @@ def _words(text: str) -> set[str]:
     return {word or pair for word, pair in _pattern().findall(plain)}
 
 
-def driving_words(sample: Sequence[Said], model: Model, count: int) -> dict[int, list[Word]]:
-    """For NEGATIVE and POSITIVE, with the comments of that side that use each word."""
-    uses: dict[int, Counter[str]] = {NEGATIVE: Counter(), POSITIVE: Counter()}
-    sizes = Counter(said.label for said in sample if said.text)
-    for said in sample:
-        if said.label in uses:
-            uses[said.label].update(_words(said.text))
-    found = {}
-    for side, other in ((NEGATIVE, POSITIVE), (POSITIVE, NEGATIVE)):
-        least, scale = 1 + (sizes[side] >= 50), sizes[side] / max(1, sizes[other])
-        words = [word for word, n in uses[side].items() if n >= max(least, _RATIO * scale * uses[other][word])]
+class Usage:
+    """How many of a sample's negative and positive comments use each word."""
+
+    def __init__(self, sample: Sequence[Said]) -> None:
+        self._uses: dict[int, Counter[str]] = {NEGATIVE: Counter(), POSITIVE: Counter()}
+        self._sizes = Counter(said.label for said in sample if said.text)
+        for said in sample:
+            if said.label in self._uses:
+                self._uses[said.label].update(_words(said.text))
+
+    def driving(self, side: int, model: Model, count: int, within: "Usage | None" = None) -> list[Word]:
+        """A soured context has few positive comments to compare with, so its words must lean `within` the file too."""
+        uses, least = self._uses[side], 1 + (self._sizes[side] >= 50)
+        words = [word for word, n in uses.items() if n >= least and self._leans(word, side, _RATIO)]
+        words = [word for word in words if not within or within._leans(word, side, _RATIO_WITHIN)]
         scores, ranked = model.score(Spans.of(words)), []
         for word, negative, neutral in zip(words, scores.negative.tolist(), scores.neutral.tolist(), strict=True):
             sure = min(0.999, negative if side == NEGATIVE else 1 - negative)
-            if sure >= _SURE and neutral < 0.5:
-                ranked.append((-math.sqrt(uses[side][word]) * math.log(sure / (1 - sure)) * (1 - neutral), word))
-        leading = [Word(word, uses[side][word]) for _, word in sorted(ranked)[:count]]
-        found[side] = sorted(leading, key=lambda word: -word.comments)
-    return found
+            if any(sure >= lowest and neutral < highest for lowest, highest in _WEIGHED):
+                ranked.append((-math.sqrt(uses[word]) * math.log(sure / (1 - sure)) * (1 - neutral), word))
+        return sorted((Word(word, uses[word]) for _, word in sorted(ranked)[:count]), key=lambda word: -word.comments)
+
+    def _leans(self, word: str, side: int, ratio: float) -> bool:
+        other = POSITIVE if side == NEGATIVE else NEGATIVE
+        return self._uses[side][word] * self._sizes[other] >= ratio * self._uses[other][word] * self._sizes[side]

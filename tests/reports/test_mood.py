@@ -16,7 +16,7 @@ from pipeline.reports.mood import MoodReport
 from pipeline.reports.mood_contexts import Standings
 from pipeline.reports.mood_sample import Said, Sample
 from pipeline.reports.mood_timeline import Timeline
-from pipeline.reports.mood_words import driving_words
+from pipeline.reports.mood_words import Usage
 from pipeline.settings import Settings
 from tests.ops.tools import need
 from tests.support import batch_of
@@ -111,8 +111,16 @@ def test_memory_is_bounded():
 
 def test_words_are_distinctive_and_weighed():
     sample = [Said("the tuesday was awful, sad 😡", NEGATIVE, True), Said("sad but great", POSITIVE, True)] * 5
-    words = driving_words(sample, Model.load(), 10)
-    assert dict(words[NEGATIVE]) == {"awful": 5, "😡": 5} and dict(words[POSITIVE]) == {"great": 5}
+    usage, model = Usage(sample), Model.load()
+    assert dict(usage.driving(NEGATIVE, model, 10)) == {"awful": 5, "😡": 5}
+    assert usage.driving(POSITIVE, model, 10) == [("great", 5)]
+    soured = Usage([Said("why would this have to be as sad if awful", NEGATIVE, True)])
+    assert soured.driving(NEGATIVE, model, 10, usage) == [("awful", 1)]
+
+
+def test_a_line_breaks_where_nobody_wrote(no_aspects):
+    later = [comment | {"timestamp": comment["timestamp"] + 23_000} for comment in souring()]
+    assert page_of([*souring(), *later]).count("<polyline") == 4
 
 
 def test_markup_stays_text_in_chromium(no_aspects, tmp_path):
