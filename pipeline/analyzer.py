@@ -10,9 +10,8 @@ from pipeline.garbage import uncollected
 from pipeline.given import Given, batch_of, records_of, refuse_rejects, settings_of
 from pipeline.messages import Alert, Result
 from pipeline.results import render
-from pipeline.stages import Corrector, Scorer
+from pipeline.stages import STEP, Corrector, Scorer
 
-_STEP = 1024  # comments whose objects fit the processor's cache
 _decode_results = msgspec.json.Decoder(Result).decode_lines
 
 
@@ -40,7 +39,7 @@ class Analyzer:
         A bad comment raises InputError, and then none of the call's comments has entered a context.
         """
         records = records_of(comments, self._scorer.intake.fields.sources["text"])
-        parts = [self._score(records, start) for start in range(0, len(records), _STEP)]
+        parts = [self._score(records, start) for start in range(0, len(records), STEP)]
         self._seen, self.alerts = self._seen + len(records), []
         results: list[Result] = []
         with uncollected():
@@ -55,7 +54,7 @@ class Analyzer:
         return results
 
     def _score(self, records: list[Any], start: int) -> tuple[Routed, list[Any]]:
-        part = records[start : start + _STEP]
+        part = records[start : start + STEP]
         routed, dropped = self._scorer.score(batch_of(part, start, self._seen))
         if not dropped:
             return routed, part

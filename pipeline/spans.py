@@ -45,6 +45,17 @@ class Spans(NamedTuple):
         return [cls(data, bounds[column, 0], bounds[column, 1]) for column in range(width)]
 
     @classmethod
+    def joined(cls, columns: Sequence[Self]) -> Self:
+        """One column with the items of several that have no nulls."""
+        if len(columns) == 1:
+            return columns[0]
+        shifts = np.cumsum([0, *(len(column.data) for column in columns[:-1])])
+        starts, ends = (
+            np.concatenate([c[side] + shift for c, shift in zip(columns, shifts, strict=True)]) for side in (1, 2)
+        )
+        return cls(frozen(np.concatenate([column.data for column in columns])), starts, ends)
+
+    @classmethod
     def nulls(cls, count: int) -> Self:
         bounds = np.full(count, -1)
         return cls(frozen(b""), bounds, bounds)

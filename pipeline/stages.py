@@ -16,6 +16,8 @@ from pipeline.messages import MAX_COMMENT_BYTES, Alert
 from pipeline.settings import Settings
 from pipeline.spans import Ints, frozen
 
+STEP = 2048  # comments whose objects fit the processor's cache: callers with more score them in steps
+
 
 class Scorer:
     """The first stage, which has no state: records -> raw scores, addressed to their contexts."""

@@ -45,6 +45,14 @@ class Run:
         with self._strike():
             self._trip(signal.SIGKILL)
 
+    def kill_the_only_one(self) -> None:
+        """Inside a commit, with no other worker to fence it."""
+        self._machines.pop().stop()
+        self.settle()
+        with self._strike():
+            self._trip(signal.SIGKILL)
+        self._add_machine()
+
     def terminate(self) -> None:
         with self._strike():
             self._machines.pop(self._chance.randrange(2)).stop()

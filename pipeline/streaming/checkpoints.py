@@ -53,10 +53,13 @@ def save(outbox: Outbox, key: str, value: Stored) -> None:
     outbox.add("checkpoints", _PARTITION, *columns([(key.encode(), msgspec.json.encode(value))]))
 
 
-async def load(cluster: Cluster, topics: Mapping[str, Topic], key: str, kind: type[S]) -> S | None:
-    """The last committed value of a key. Fence its writer first. It searches back from the end, in growing steps."""
+async def load(cluster: Cluster, topics: Mapping[str, Topic], key: str, kind: type[S], wait: bool = True) -> S | None:
+    """The last committed value of a key. Fence its writer first. It searches back from the end, in growing steps.
+
+    Without `wait` it reads only up to the first open transaction, which may be a dead worker's that nobody has fenced yet.
+    """
     reader = Reader(cluster, topics["checkpoints"].name, _PARTITION)
-    first, end, step = await reader.first_offset(), await reader.last_offset(), 256
+    first, end, step = await reader.first_offset(), await reader.last_offset(committed=not wait), 256
     while end > first:
         reader.position = start = max(first, end - step)
         found = [

@@ -1,5 +1,6 @@
 """The classifier agent's work: comments -> `scored`, and dead letters."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 
 import msgspec
@@ -7,13 +8,13 @@ import numpy as np
 
 from pipeline.broker.records import OVERHEAD
 from pipeline.broker.topics import Topic
-from pipeline.intake.comments import Batch
+from pipeline.intake.comments import Batch, Dropped
 from pipeline.intake.times import NO_TIME
 from pipeline.messages import MAX_COMMENT_BYTES, MAX_NAME_BYTES
 from pipeline.results import FRAME_BYTES
 from pipeline.settings import Settings
 from pipeline.spans import Spans
-from pipeline.stages import Scorer, shares
+from pipeline.stages import STEP, Scorer, shares
 from pipeline.streaming import metrics
 from pipeline.streaming.isolation import single_out
 from pipeline.streaming.lane import Chunk, Stage
@@ -38,13 +39,17 @@ class Classifying(Stage):
         batch = Batch(records.values, f"{chunk.topic}:{chunk.partition}:", records.offsets, times)
 
         def attempt(rows: slice) -> None:
-            outbox = Outbox(chunk.outbox.topics)
-            (scored, partitions, _), dropped = self.scorer.score(batch.take(rows))
-            for partition, entries in shares(partitions, self._partitions):
-                values = pack(scored, entries, outbox.limit("scored"))
+            outbox, packed, dropped = Outbox(chunk.outbox.topics), defaultdict(list), Dropped()
+            for start in range(rows.start, rows.stop, STEP):
+                (scored, partitions, _), own = self.scorer.score(batch.take(slice(start, min(start + STEP, rows.stop))))
+                dropped |= {start + row: why for row, why in own.items()}
+                for partition, entries in shares(partitions, self._partitions):
+                    packed[partition].append(pack(scored, entries, outbox.limit("scored")))
+            for partition, parts in packed.items():
+                values = Spans.joined(parts)
                 outbox.add("scored", partition, Spans.nulls(values.size), values)
             if dropped:
-                outbox.bury([chunk.letter(rows.start + row, why) for row, why in sorted(dropped.items()) if why])
+                outbox.bury([chunk.letter(row, why) for row, why in sorted(dropped.items()) if why])
                 outbox.once_committed.append(lambda: metrics.SKIPS.inc(list(dropped.values()).count(None)))
             chunk.outbox.merge(outbox)
 

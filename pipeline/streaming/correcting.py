@@ -41,7 +41,6 @@ class Correcting(Stage):
     """`partitions` is what the Faust table's store holds."""
 
     name, source, purges = "context", "scored", True
-    fetch_bytes = 4 << 20  # one hot context can bring a single lane the output of all the others
 
     def __init__(
         self,

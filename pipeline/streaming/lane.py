@@ -25,6 +25,7 @@ from pipeline.streaming.outbox import Outbox
 log = logging.getLogger(__name__)
 
 _REPORT_SECONDS = 0.5  # between copies of the offset to the group, each of which costs two more requests
+_FETCH_BUDGET = 16 << 20  # for all of a topic's partitions together; a fetch still brings one whole record batch
 _IDLE_SECONDS = 5
 _PACE_SECONDS, _BURST = 0.02, 8  # a lane that keeps up commits no more often than this, after a burst of so many
 _PURGE_SECONDS = 30
@@ -68,7 +69,7 @@ class Stage(ABC):
 
     name: str
     source: str  # the short name of the topic that it reads
-    fetch_bytes = 1 << 20
+    fetch_bytes = 4 << 20  # at most; a transaction costs the broker much the same whatever its size
     most_records: int | None = None  # in a chunk, for a stage that is slow
     vital = True  # whether its lag says that the worker is unhealthy
     purges = False  # whether input is deleted once it is committed
@@ -104,6 +105,7 @@ class Lane:
         self.stage, self.partition, self.source = stage, partition, topics[stage.source]
         self._settings, self._topics, self._group, self._owned = settings, topics, group, owned
         self._key = checkpoints.lane_key(stage.name, self.source.name, partition)
+        self._fetch_bytes = min(stage.fetch_bytes, _FETCH_BUDGET // self.source.partitions)
         self.ready = False
         self.behind = 0  # offsets
         self.comments_per_offset = 1.0
@@ -193,7 +195,7 @@ class Lane:
     async def _fetch(self, reader: Reader, wait: float, outbox: Outbox) -> Records:
         """Input that Kafka no longer has is reported in a dead letter, and the lane goes on with what is left."""
         try:
-            records, most = await reader.fetch(wait, self.stage.fetch_bytes), self.stage.most_records
+            records, most = await reader.fetch(wait, self._fetch_bytes), self.stage.most_records
             if most and records.values.size > most:
                 records, reader.position = records.take(slice(most)), int(records.offsets[most])
             return records

@@ -53,12 +53,12 @@ async def _claim(cluster: Cluster, topics: Mapping[str, Topic], stage: str, writ
     if writer:
         await writer.open()
     ours = Layout(topics["scored"].partitions, settings.keyword_hours, settings.thread_days)
-    if stored := await checkpoints.load(cluster, topics, "layout", Layout):
+    if stored := await checkpoints.load(cluster, topics, "layout", Layout, wait=bool(writer)):
         _compare(ours, stored, topics)
     else:
         checkpoints.save(outbox, "layout", ours)
     begun = f"{stage}/{source.name}"
-    if not await checkpoints.load(cluster, topics, begun, checkpoints.Stored):
+    if not await checkpoints.load(cluster, topics, begun, checkpoints.Stored, wait=bool(writer)):
         checkpoints.save(outbox, begun, checkpoints.Stored())
         for partition in range(source.partitions if writer else 0):
             offset = await _first_offset(Reader(cluster, source.name, partition), settings.start)
