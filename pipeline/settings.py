@@ -66,6 +66,11 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         str | None,
         _about("files", "How a file writes its times: day-first, month-first, or '%d/%m/%Y %H:%M'.", "FORMAT"),
     ] = None
+    input_format: Annotated[
+        Literal["", "csv", "json", "jsonl", "lines"],
+        _about("files", "What a text file is, if its start and name mislead."),
+    ] = ""
+    encoding: Annotated[str | None, _about("files", "A text file's encoding, such as cp1250.", "NAME")] = None
     carry: Annotated[str, _about("scoring", "The fields that a result carries: all, none, or a,b.", "FIELDS")] = "all"
 
     model: Annotated[str | None, _about("scoring", "A model file, in place of the bundled model.", "FILE")] = None

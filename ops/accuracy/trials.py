@@ -12,7 +12,7 @@ from ops.corpora import FOLDER, rows
 from pipeline.classifier.examples import Example
 from pipeline.classifier.training import train
 from pipeline.files.labelled import read_examples
-from pipeline.files.reading import read
+from pipeline.files.reading import open_source
 from pipeline.reports.evaluation import Evaluation, evaluate
 from pipeline.reports.replay import gather
 from pipeline.settings import Settings
@@ -21,7 +21,8 @@ from pipeline.spans import Spans
 
 def bundled(corpus: str, **options: Any) -> Evaluation:
     settings = Settings(**options)
-    return evaluate(gather(read(FOLDER / corpus / "test.jsonl.gz"), settings, lambda *_: None), settings)
+    source = open_source(FOLDER / corpus / "test.jsonl.gz", settings, labelled=True)
+    return evaluate(gather(source.batches(), source.settings, lambda *_: None), settings)
 
 
 def own(corpus: str, each: int | None = None) -> Evaluation:

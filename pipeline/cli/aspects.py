@@ -16,7 +16,7 @@ _STEP = 256  # reviews between writes
 @click.command("aspects")
 @click.argument("file", type=Path)
 @click.option("-o", "--output", type=Path, metavar="OUT", help="Write the results to this file.")
-@with_settings("fields", "aspects")
+@with_settings("files", "fields", "aspects")
 def command(settings: Settings, file: Path, output: Path | None) -> None:
     """Say what a file's reviews praise and blame. `-` is standard input.
 
@@ -25,7 +25,7 @@ def command(settings: Settings, file: Path, output: Path | None) -> None:
       moodvane aspects reviews.jsonl --aspect 'battery=battery life,charge'
     """
     import contextlib
-    import itertools
+    import sys
 
     import msgspec
 
@@ -37,14 +37,14 @@ def command(settings: Settings, file: Path, output: Path | None) -> None:
     from pipeline.files import reading
     from pipeline.files.writing import whole_file
 
-    reader, bad_rows, encode = ReviewReader(settings), BadRows(), msgspec.json.Encoder().encode_lines
+    bad_rows, encode = BadRows(), msgspec.json.Encoder().encode_lines
     with contextlib.ExitStack() as stack:
         write = stack.enter_context(whole_file(output, [file])).write if output else Display("aspects").lines
-        batches = reading.read(file)
-        first = [] if file == reading.STANDARD_INPUT else [*itertools.islice(batches, 1)]  # fails before the slow load
+        source = reading.open_source(file, settings, say, quiet=not output and sys.stdout.isatty())
+        reader = ReviewReader(source.settings)
         method = Method(settings)
         summary = Summary(method.names)
-        for batch in itertools.chain(first, batches):
+        for batch in source.batches():
             reviews, dropped = reader.read(batch)
             bad_rows(batch, dropped)
             for start in range(0, len(reviews), _STEP):

@@ -9,7 +9,7 @@ from pipeline.settings import Settings
 @click.command("demo")
 @click.argument("file", type=Path, required=False)
 @click.option("--exit", "then_exit", is_flag=True, help="End once every comment is through.")
-@with_settings("layout", "fields", "scoring")
+@with_settings("layout", "files", "fields", "scoring")
 def command(settings: Settings, file: Path | None, then_exit: bool) -> None:
     """Start a local Kafka and the pipeline, replay a made-up sample or FILE, and show the results.
 

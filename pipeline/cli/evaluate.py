@@ -4,6 +4,7 @@ from pathlib import Path
 import click
 
 from pipeline.cli.options import with_settings
+from pipeline.cli.terminal import say
 from pipeline.settings import Settings
 
 
@@ -12,7 +13,7 @@ from pipeline.settings import Settings
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, even on a terminal.")
 @click.option("--report", type=Path, metavar="OUT.html", help="Also write a page with plots.")
 @click.option("--aspects", is_flag=True, help="Measure an aspect model, on labelled sentences.")
-@with_settings("layout", "fields", "scoring", "aspects")
+@with_settings("layout", "files", "fields", "scoring", "aspects")
 def command(settings: Settings, file: Path, as_json: bool, report: Path | None, aspects: bool) -> None:
     """Compare raw and corrected scores on labelled comments.
 
@@ -27,7 +28,7 @@ def command(settings: Settings, file: Path, as_json: bool, report: Path | None, 
             raise click.UsageError("--report does not apply to --aspects")
         from pipeline.cli.aspect_models import evaluate_aspects
 
-        return evaluate_aspects(file, settings.aspect_model, as_json)
+        return evaluate_aspects(file, settings, as_json)
 
     import contextlib
 
@@ -42,7 +43,8 @@ def command(settings: Settings, file: Path, as_json: bool, report: Path | None, 
 
     bad_rows = BadRows()
     with whole_file(report, [file]) if report else contextlib.nullcontext() as page:
-        result = evaluate(gather(reading.read(file), settings, bad_rows), settings)
+        source = reading.open_source(file, settings, say, labelled=True)
+        result = evaluate(gather(source.batches(), source.settings, bad_rows), settings)
         if page:
             page.write(evaluation_page(result, file.name).encode(errors="replace"))
     if as_json or not sys.stdout.isatty():

@@ -8,15 +8,15 @@ from pipeline.cli.terminal import say
 from pipeline.settings import Settings
 
 
-async def publish_file(settings: Settings, file: Path, bad_rows: BadRows) -> int:
+async def publish_file(settings: Settings, file: Path, bad_rows: BadRows, quiet: bool = False) -> int:
     """Returns how many comments were written."""
     from pipeline.broker.publish import input_topic, largest_comment, publish
     from pipeline.files import outgoing, reading
 
-    if file != reading.STANDARD_INPUT:
-        file.stat()
+    opened = None if file == reading.STANDARD_INPUT else reading.open_source(file, settings, say, quiet=quiet)
     topic = await input_topic(settings)
-    parts = outgoing.outgoing(reading.read(file), settings, largest_comment(topic), bad_rows)
+    source = opened or reading.open_source(file, settings, say)  # standard input is waited for once Kafka has answered
+    parts = outgoing.outgoing(source.batches(), source.settings, largest_comment(topic), bad_rows)
     if file != reading.STANDARD_INPUT:
         parts = outgoing.in_time_order(parts)
     return await publish(settings, topic, ((threads, values) for threads, values, _ in parts))
@@ -24,7 +24,7 @@ async def publish_file(settings: Settings, file: Path, bad_rows: BadRows) -> int
 
 @click.command("publish")
 @click.argument("file", type=Path)
-@with_settings("cluster", "layout", "fields")
+@with_settings("cluster", "layout", "files", "fields")
 def command(settings: Settings, file: Path) -> None:
     """Write a file's comments to Kafka, in time order and keyed by thread. `-` is standard input.
 

@@ -6,8 +6,11 @@ from pathlib import Path
 
 import click
 
+from pipeline.cli.options import with_settings
+from pipeline.cli.rows import BadRows
 from pipeline.cli.terminal import say
 from pipeline.errors import InputError
+from pipeline.settings import Settings
 
 
 @click.command("train")
@@ -16,10 +19,13 @@ from pipeline.errors import InputError
 @click.option("--from", "base", metavar="MODEL", help="Adapt this model file, or `general`, the bundled model.")
 @click.option("--balanced", is_flag=True, help="Weigh the labels equally, if their shares are unlike your stream's.")
 @click.option("--aspects", is_flag=True, help="Make an aspect model, from labelled sentences.")
-def command(files: tuple[Path, ...], output: Path, base: str | None, balanced: bool, aspects: bool) -> None:
+@with_settings("files", "fields")
+def command(
+    settings: Settings, files: tuple[Path, ...], output: Path, base: str | None, balanced: bool, aspects: bool
+) -> None:
     """Make a model from labelled comments.
 
-    Each FILE is JSON Lines, gzipped or not. A row has a `text` and a `label`: negative, neutral or positive. Without
+    Each FILE is any that `score` reads. A row has a `text` and a `label`: negative, neutral or positive. Without
     a label, `stars` decides: up to 2 is negative, from 4 positive, and the rest are left out. The same files always
     give the same model. A new model needs thousands of rows; with --from, a few hundred help.
 
@@ -35,15 +41,17 @@ def command(files: tuple[Path, ...], output: Path, base: str | None, balanced: b
             raise InputError("--from and --balanced do not apply to --aspects")
         from pipeline.cli.aspect_models import train_aspects
 
-        return train_aspects(files, output)
+        return train_aspects(files, settings, output)
 
     from pipeline.classifier.adapting import adapt
     from pipeline.classifier.model import Model
     from pipeline.classifier.training import train
-    from pipeline.files.labelled import read_examples
+    from pipeline.files.labelled import examples_in
+    from pipeline.files.reading import open_source
 
     start = None if base is None else Model.load(None if base == "general" else Path(base))
-    examples = [example for file in files for example in read_examples(file)]
+    bad_rows, sources = BadRows(), (open_source(file, settings, say, labelled=True) for file in files)
+    examples = [example for source in sources for example in examples_in(source, bad_rows)]
     counts = Counter(example.label for example in examples)
     say(
         f"Read {counts['negative']:,} negative, {counts['neutral']:,} neutral and {counts['positive']:,} positive texts"
@@ -64,6 +72,7 @@ def command(files: tuple[Path, ...], output: Path, base: str | None, balanced: b
         f"Wrote {model.name} to {output}: {accuracy:.1%} right{comparison} on {held_out:,} held-out negative and "
         f"positive texts{', weighed equally' if balanced else ''}"
     )
+    bad_rows.finish()
 
 
 def _check_output(output: Path, files: tuple[Path, ...]) -> None:

@@ -22,6 +22,7 @@ from pipeline.cli.rows import BadRows
 from pipeline.cli.running import run_until_stopped
 from pipeline.cli.terminal import log_to_terminal, say
 from pipeline.demo.screens import choose_screen
+from pipeline.files.reading import open_source
 from pipeline.settings import Settings
 from pipeline.streaming.supervisor import Supervisor, WorkerRefused
 
@@ -33,7 +34,9 @@ _FRAME_SECONDS = 0.1
 
 def run_demo(settings: Settings, file: Path | None, then_exit: bool) -> None:
     if file and str(file) != "-":
-        file.open("rb").close()
+        file.stat()
+        if file.is_file() or file.is_dir():  # a mistake is told before Kafka starts
+            open_source(file, settings)
     log_to_terminal("demo", logging.WARNING)
     bad_rows = BadRows()
     try:
@@ -54,7 +57,7 @@ def _usual_or_free(port: int) -> int:
 async def _demo(given: Settings, file: Path | None, then_exit: bool, bad_rows: BadRows) -> None:
     """Of the user's settings only those about comments apply: the demo never touches another cluster."""
     usual = Settings()
-    kept = {name: getattr(given, name) for name in Settings.names_in("layout", "fields", "scoring")}
+    kept = {name: getattr(given, name) for name in Settings.names_in("layout", "files", "fields", "scoring")}
     with tempfile.TemporaryDirectory(prefix="moodvane-demo-") as folder:
         kafka = LocalKafka(Path(folder), _usual_or_free(9092), controller_port=free_port(), progress=say)
         publishing = msgspec.structs.replace(
@@ -99,7 +102,8 @@ async def _show(
     from pipeline.demo.replay import count_alerts, publish_slowly
 
     if not file:
-        settings = msgspec.structs.replace(settings, field=(), where=())
+        usual = {name: getattr(Settings(), name) for name in Settings.names_in("files", "fields")}
+        settings = msgspec.structs.replace(settings, **usual)
     screen = choose_screen()
     readers = [
         asyncio.create_task(tail(settings, settings.topic(name), True, show, say))
@@ -109,7 +113,7 @@ async def _show(
     def replay() -> int:
         if screen.live and not file:
             return asyncio.run(publish_slowly(settings, SAMPLE, _SAMPLE_SECONDS))
-        return asyncio.run(publish_file(settings, file or SAMPLE, bad_rows))
+        return asyncio.run(publish_file(settings, file or SAMPLE, bad_rows, quiet=True))
 
     async def watch(until: Callable[[], bool]) -> None:
         while not until():

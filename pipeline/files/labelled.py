@@ -1,73 +1,86 @@
-"""Reading labelled comments from JSON Lines, plain or gzipped."""
+"""Reads the labels of comments."""
 
-import codecs
-import gzip
-import zlib
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import msgspec
+from msgspec import UNSET
 
 from pipeline.classifier.examples import Example, Label
 from pipeline.errors import InputError
+from pipeline.files.reading import Source, open_source
+from pipeline.files.scoring import OnDropped
+from pipeline.intake.comments import Batch, Dropped, Intake
+from pipeline.intake.fields import MARKS, Fields, as_text
+from pipeline.intake.rejects import Reject
+from pipeline.settings import Settings
 
-MAX_ROW_BYTES = 512 * 1024
 _LABELS: dict[str, Label | None] = {"negative": "negative", "neutral": "neutral", "positive": "positive", "mixed": None}
 
 
-class Row(msgspec.Struct):
-    text: str | None
-    label: str | msgspec.UnsetType | None = msgspec.UNSET
-    stars: float | msgspec.UnsetType | None = msgspec.UNSET
-    thread: str | int | float | None = None
+class Labels:
+    """Finds a row's `label`, or else its `stars` out of five, where `--field` says that they are."""
+
+    def __init__(self, settings: Settings, required: bool) -> None:
+        self.fields, self._required = Fields(settings.field, (), MARKS), required
+
+    def of(self, document: bytes) -> Label | None:
+        """None for no label, `mixed`, and three stars without a polar label. Raises ValueError."""
+        try:
+            record = [self.fields.decode(document)]
+        except (msgspec.DecodeError, RecursionError) as error:
+            raise ValueError(str(error)) from None
+        label, stars = (self.fields.column(name, record)[0] for name in MARKS)
+        if self._required and label is UNSET and stars is UNSET:
+            raise ValueError("the row has neither `label` nor `stars`: if they are elsewhere, add --field label=COLUMN")
+        written, number = _written(label), _stars(_written(stars))
+        if written:
+            if (name := written.lower()) not in _LABELS:
+                raise ValueError(f"the label {written[:40]!r} is not negative, neutral or positive")
+            return None if name == "neutral" and number == 3 else _LABELS[name]
+        if number is None:
+            return None
+        if not 0 <= number <= 5:
+            raise ValueError(f"`stars` must be from 0 to 5, not {_written(stars):.40}")
+        return "negative" if number <= 2 else "positive" if number >= 4 else None
 
 
-_decode = msgspec.json.Decoder(Row, strict=False).decode
+def _written(value: Any) -> str:
+    return "" if value is UNSET or value is None else as_text(value).strip()
+
+
+def _stars(text: str) -> float | None:
+    try:
+        return float(text.replace(",", ".")) if text else None
+    except ValueError:
+        return float("nan")
+
+
+def examples_in(source: Source, on_dropped: OnDropped) -> Iterator[Example]:
+    """The rows that can be learnt from. Their times are not needed, and so are not read."""
+    settings = msgspec.structs.replace(source.settings, carry="all")
+    intake, labels = Intake(settings, timed=False), Labels(settings, required=True)
+    for batch in source.batches():
+        comments, dropped = intake.read(batch)
+        examples = []
+        columns = comments.texts.strings(), comments.threads.strings(), comments.carried.items()
+        for row, text, thread, document in zip(comments.rows.tolist(), *columns, strict=True):
+            try:
+                if (label := labels.of(document or b"")) and text:
+                    examples.append(Example(text, label, thread or None))
+            except ValueError as error:
+                dropped[row] = Reject("BadField", str(error))
+        on_dropped(batch, dropped)
+        yield from examples
 
 
 def read_examples(path: Path) -> Iterator[Example]:
-    """The rows that can be learnt from. Raises InputError, which names the line.
-
-    A row has a `text`, and a `label` or else `stars` out of five. Left out are a null text or label, `mixed`, and
-    three stars without a polar label: lukewarm is not neutral.
-    """
-    for number, line in enumerate(_lines(path), 1):
-        try:
-            if len(line) > MAX_ROW_BYTES:
-                raise ValueError(f"the row is longer than {MAX_ROW_BYTES // 1024} KiB")
-            if not line.strip():
-                continue
-            row = _decode(line.removeprefix(codecs.BOM_UTF8))
-            label = label_of(row)
-        except UnicodeDecodeError:
-            raise InputError(f"{path}, line {number}: not UTF-8") from None
-        except (msgspec.DecodeError, ValueError, RecursionError) as error:
-            raise InputError(f"{path}, line {number}: {error}") from None
-        if label and row.text:
-            yield Example(row.text, label, None if row.thread is None else str(row.thread))
+    """The same, from a file that should have no bad row. Raises InputError, which names the first."""
+    return examples_in(open_source(path, Settings(), labelled=True), _refuse)
 
 
-def label_of(row: Row) -> Label | None:
-    if row.label is msgspec.UNSET and row.stars is msgspec.UNSET:
-        raise ValueError("the row has neither `label` nor `stars`")
-    if isinstance(row.label, str):
-        if (name := row.label.strip().lower()) not in _LABELS:
-            raise ValueError(f"the label {row.label[:40]!r} is not negative, neutral or positive")
-        return None if name == "neutral" and row.stars == 3 else _LABELS[name]
-    if isinstance(row.stars, float):
-        if not 0 <= row.stars <= 5:
-            raise ValueError(f"`stars` must be from 0 to 5, not {row.stars:g}")
-        return "negative" if row.stars <= 2 else "positive" if row.stars >= 4 else None
-    return None
-
-
-def _lines(path: Path) -> Iterator[bytes]:
-    try:
-        with path.open("rb") as raw:
-            file = gzip.GzipFile(fileobj=raw) if raw.peek(2).startswith(b"\x1f\x8b") else raw
-            while line := file.readline(MAX_ROW_BYTES + 1):
-                yield line
-    except (EOFError, zlib.error, gzip.BadGzipFile):
-        raise InputError(f"{path}: the gzip data is damaged or cut off") from None
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
+def _refuse(batch: Batch, dropped: Dropped) -> None:
+    for row, reject in sorted(dropped.items()):
+        if reject:
+            raise InputError(f"{batch.origin} row {batch.positions[row]}: {reject.message}")

@@ -24,7 +24,8 @@ def outgoing(batches: Iterable[Batch], settings: Settings, limit: int, on_droppe
     for batch in batches:
         comments, dropped = intake.read(batch)
         on_dropped(batch, dropped)
-        yield comments.threads, _with_usual_names(comments, moved) if moved else comments.carried, comments.times
+        names = [*moved, "timestamp"] if batch.clock and batch.clock.respelled else moved
+        yield comments.threads, _with_usual_names(comments, names) if names else comments.carried, comments.times
 
 
 def _with_usual_names(comments: Comments, names: list[str]) -> Spans:

@@ -9,6 +9,7 @@ from msgspec import UNSET
 
 from pipeline.bytework import copy, put, put_integer
 from pipeline.compiled import helper, kernel
+from pipeline.intake.clock import Clock
 from pipeline.intake.fields import FIELDS, Carry, Fields, as_text
 from pipeline.intake.rejects import Reject, diagnose
 from pipeline.intake.times import UNREADABLE, parse_times
@@ -24,15 +25,20 @@ Dropped = dict[int, Reject | None]  # by row; None is a skip: a tombstone, or fi
 
 
 class Batch(NamedTuple):
-    """Records from one place. A comment without an id is named `origin` + position; one without a time takes `times`."""
+    """Records from one place. A comment without an id is named `origin` + position; one without a time takes `times`.
+
+    A file's batch also has `rejects`, by position, for rows that could not be made JSON, and a `clock` for its times.
+    """
 
     values: Spans
     origin: str
     positions: Ints
     times: Ints
+    rejects: dict[int, Reject] | None = None
+    clock: Clock | None = None
 
     def take(self, rows: Ints | slice) -> "Batch":
-        return Batch(self.values.take(rows), self.origin, self.positions[rows], self.times[rows])
+        return self._replace(values=self.values.take(rows), positions=self.positions[rows], times=self.times[rows])
 
 
 class Comments(NamedTuple):
@@ -53,13 +59,15 @@ class Comments(NamedTuple):
 
 
 class Intake:
-    def __init__(self, settings: Settings, limit: int = MAX_COMMENT_BYTES) -> None:
+    def __init__(self, settings: Settings, limit: int = MAX_COMMENT_BYTES, timed: bool = True) -> None:
         self.fields = Fields(settings.field, settings.where)
         self._carry = None if settings.carry == "all" else Carry(settings.carry)
-        self._limit = limit
+        self._limit, self._timed = limit, timed
 
     def read(self, batch: Batch) -> tuple[Comments, Dropped]:
         dropped: Dropped = {}
+        if rejects := batch.rejects:
+            dropped = {row: rejects[at] for row, at in enumerate(batch.positions.tolist()) if at in rejects}
         carried = Spans(batch.values.data, *_unframe(batch.values, self._limit))
         documents = carried.items()
         if not (columns := self._plain_columns(documents)):
@@ -72,14 +80,21 @@ class Intake:
         texts, ids, threads, stamps = columns
         ids = Spans(*_with_default_ids(ids, frozen(batch.origin.encode(errors="replace")), batch.positions))
         ids.data.flags.writeable = False
-        comments = Comments(np.arange(len(documents)), texts, ids, threads, parse_times(stamps, batch.times), carried)
+        comments = Comments(np.arange(len(documents)), texts, ids, threads, self._times(batch, stamps), carried)
         for row in _out_of_bounds(ids, threads, comments.times).tolist():
-            dropped.setdefault(row, _out_of_bounds_cause(comments, row, stamps))
+            dropped.setdefault(row, _out_of_bounds_cause(comments, row, stamps, batch.clock is not None))
         if dropped:
             comments = comments.take(np.delete(comments.rows, list(dropped)))
         if self._carry:
             comments = comments._replace(carried=self._carry(comments.carried))
         return comments, dropped
+
+    def _times(self, batch: Batch, stamps: Spans) -> Ints:
+        if not self._timed:
+            return batch.times
+        if batch.clock:
+            return batch.clock.read(stamps, batch.times, batch.origin, batch.positions)
+        return parse_times(stamps, batch.times)
 
     def _plain_columns(self, documents: list[bytes | None]) -> list[Spans] | None:
         try:
@@ -152,10 +167,10 @@ def _check_utf8(documents: list[bytes | None], spans: Spans, dropped: Dropped) -
             dropped.setdefault(row, diagnose(b"", documents[row] or b"", error))
 
 
-def _out_of_bounds_cause(comments: Comments, row: int, stamps: Spans) -> Reject:
+def _out_of_bounds_cause(comments: Comments, row: int, stamps: Spans, in_file: bool) -> Reject:
     if comments.times[row] == UNREADABLE:
         stamp = (stamps.item(row) or b"").decode()
-        forms = "RFC 3339, or epoch seconds, milliseconds or microseconds"
+        forms = "RFC 3339, or epoch seconds, milliseconds or microseconds" + ", or --time-format" * in_file
         return Reject("BadTimestamp", f"the timestamp {stamp!r:.60} cannot be read: use {forms}")
     name = "id" if len(comments.ids.item(row) or b"") > MAX_NAME_BYTES else "thread"
     return Reject("TooLarge", f"the {name} is too long: the limit is {MAX_NAME_BYTES:,} bytes")

@@ -12,6 +12,7 @@ from pipeline.errors import SettingsError
 from pipeline.spans import Spans, frozen
 
 FIELDS = ("text", "id", "thread", "timestamp")
+MARKS = ("label", "stars")  # which only `train` and `evaluate` read
 _EMPTY = frozen(b"{}")
 
 
@@ -42,13 +43,16 @@ class Fields:
     A column holds UNSET where a record lacks the value.
     """
 
-    def __init__(self, mappings: Iterable[str], tests: Iterable[str]) -> None:
-        self.sources = {name: name for name in FIELDS}
+    def __init__(self, mappings: Iterable[str], tests: Iterable[str], wanted: Sequence[str] = FIELDS) -> None:
+        self.sources = {name: name for name in wanted}
         for mapping in mappings:
             name, _, source = (part.strip() for part in mapping.partition("="))
-            if name not in FIELDS or not all(_paths(source)):
-                raise SettingsError(f"--field {mapping!r} must be NAME=PATH, with NAME one of {', '.join(FIELDS)}")
-            self.sources[name] = source
+            if name not in FIELDS + MARKS or not all(_paths(source)):
+                raise SettingsError(
+                    f"--field {mapping!r} must be NAME=PATH, with NAME one of {', '.join(FIELDS + MARKS)}"
+                )
+            if name in wanted:
+                self.sources[name] = source
         self._tests = [_parse_test(test) for test in tests]
         paths = {path for source in (*self.sources.values(), *(t[0] for t in self._tests)) for path in _paths(source)}
         keys = sorted(paths | {path.partition(".")[0] for path in paths})
@@ -61,7 +65,7 @@ class Fields:
         self.nothing = record()
         # Most records need no conversion: their four fields are at the top, and are strings. This accepts only those.
         self.decode_plain: Callable[[Any], Any] | None = None
-        if not self._tests and sorted(self.sources.values()) == keys:
+        if wanted == FIELDS and not self._tests and sorted(self.sources.values()) == keys:
             fields: list[Any] = [("text", str | None), *((name, str | None, None) for name in FIELDS[1:])]
             self.decode_plain = msgspec.json.Decoder(
                 msgspec.defstruct("Plain", fields, rename=self.sources, gc=False)

@@ -8,7 +8,7 @@ import numpy as np
 
 from pipeline.context.events import EVENT, LABELS, NEGATIVE, NO_CONTEXT, UNKNOWN, VERDICT, Records
 from pipeline.errors import InputError, SettingsError
-from pipeline.files.labelled import Row, label_of
+from pipeline.files.labelled import Labels
 from pipeline.files.ordering import time_order
 from pipeline.files.scoring import OnDropped
 from pipeline.intake.comments import Batch
@@ -34,25 +34,13 @@ class Stream(NamedTuple):
         return self.events.compress(self.events["whole"] == 1)
 
 
-class _Marks(msgspec.Struct):
-    label: str | msgspec.UnsetType | None = msgspec.UNSET
-    stars: float | msgspec.UnsetType | None = msgspec.UNSET
-
-
-_decode = msgspec.json.Decoder(_Marks, strict=False).decode
-
-
-def _truth(document: bytes) -> int:
-    marks = _decode(document)
-    label = None if marks == _Marks() else label_of(Row(None, marks.label, marks.stars))
-    return LABELS.index(label or "unknown")
-
-
 def gather(batches: Iterable[Batch], settings: Settings, on_dropped: OnDropped) -> Stream:
     """Raises InputError if no row is labelled negative or positive."""
     scorer = Scorer(msgspec.structs.replace(settings, carry="all"))
+    labels = Labels(settings, required=False)
+    answers = {path for source in labels.fields.sources.values() for path in source.split("|")}
     for name, source in scorer.intake.fields.sources.items():
-        if {"label", "stars"} & set(map(str.strip, source.replace("+", "|").split("|"))):
+        if answers & set(map(str.strip, source.replace("+", "|").split("|"))):
             raise SettingsError(f"--field {name}={source} would give the answer away")
     names: dict[tuple[int, int], str] = {}
     parts = [(np.empty(0, EVENT), np.empty(0, np.int64), np.empty(0, np.int64))]
@@ -63,8 +51,8 @@ def gather(batches: Iterable[Batch], settings: Settings, on_dropped: OnDropped) 
             if keys[entry] not in names:
                 names[keys[entry]] = scored.part(entry, "context").decode()
             try:
-                truth[entry] = _truth(scored.part(entry, "comment"))
-            except (msgspec.DecodeError, ValueError, RecursionError) as error:
+                truth[entry] = LABELS.index(labels.of(scored.part(entry, "comment")) or "unknown")
+            except ValueError as error:
                 dropped[int(rows[entry])] = Reject("BadField", str(error))
         on_dropped(batch, dropped)
         kept = ~np.isin(rows, list(dropped))

@@ -44,13 +44,7 @@ def test_lukewarm_and_unlabelled_rows_are_left_out(tmp_path):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (b'{"text": "a", "stars": 1}\n{"text"', "line 2"),
-        (b'{"label": "positive"}', "line 1: .*`text`"),
-        (b'{"text": "a"}', "neither `label` nor `stars`"),
-        (b'{"text": "a", "label": "great"}', "'great' is not negative"),
-        (b'{"text": "a", "stars": 9}', "from 0 to 5"),
-        (b'{"text": "\xff", "stars": 1}', "line 1: .*UTF-8"),
-        (b"x" * 600_000, "longer than 512 KiB"),
+        (b'{"label": "positive"}', "the text is missing"),
         (gzip.compress(b'{"text": "a", "stars": 1}\n')[:-9], "cut off"),
         (b"", "at least 10"),
     ],
@@ -61,6 +55,15 @@ def test_bad_input_names_its_cause_and_writes_nothing(tmp_path, content, message
     with pytest.raises(InputError, match=message):
         run(tmp_path / "rows", "-o", tmp_path / "model")
     assert not (tmp_path / "model").exists()
+
+
+def test_bad_rows_are_named_and_the_rest_are_learnt_from(tmp_path):
+    rows = [f"order {n} was {word},,{stars}" for n in range(30) for word, stars in (("dire", 1), ("grand", 5))]
+    (tmp_path / "a.csv").write_text("\n".join(["Words,Sentiment,Rating", "a,great,", "b,,9", "c", *rows]))
+    result = run(tmp_path / "a.csv", "--field", "text=Words", "-o", tmp_path / "model")
+    assert result.exit_code == 1 and (tmp_path / "model").exists()
+    for message in ("row 2: the label 'great'", "row 3: `stars` must be", "row 4: the row has 1 cell", "30 negative"):
+        assert message in result.stderr
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,42 @@
+"""Rows -> batches."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from pipeline.files.reading.streams import BLOCK
+from pipeline.intake.comments import Batch
+from pipeline.intake.rejects import Reject
+from pipeline.intake.times import NO_TIME
+from pipeline.spans import Ints, Spans, frozen
+
+Row = tuple[int, bytes | Reject]  # its number, and its JSON or what is wrong with it
+NOT_TEXT = Reject("NotUtf8", "the row is not UTF-8 or in the encoding of the rows before it: try --encoding")
+
+
+def batch_of(values: Spans, origin: str, positions: Ints) -> Batch:
+    return Batch(values, origin, positions, np.full(len(positions), NO_TIME))
+
+
+def batched(rows: Iterable[Row], origin: str) -> Iterator[Batch]:
+    remaining = iter(rows)
+    while True:
+        values, positions, rejects, size = [], [], {}, 0
+        for position, value in remaining:
+            if isinstance(value, Reject):
+                rejects[position], value = value, b"{}"
+            values.append(value)
+            positions.append(position)
+            if (size := size + len(value) + 32) > BLOCK:
+                break
+        if not values:
+            return
+        yield batch_of(Spans.of(values), origin, np.array(positions))._replace(rejects=rejects)
+
+
+def split_lines(block: bytes) -> Spans:
+    """The lines of a block that ends with one."""
+    data = frozen(block)
+    ends = np.flatnonzero(data == (0x0A if block.endswith(b"\n") else 0x0D))
+    starts = np.concatenate(([0], ends + 1))[:-1]
+    return Spans(data, starts, ends - ((ends > starts) & (data[ends - 1] == 0x0D)))

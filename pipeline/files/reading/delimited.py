@@ -1,0 +1,141 @@
+"""CSV and TSV. Arrow reads the large blocks that are in good order; `csv` reads the others, and finds their bad rows."""
+
+import csv
+import io
+import itertools
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from pipeline.files.reading.batches import Row, batch_of, batched, split_lines
+from pipeline.files.reading.streams import BLOCK, Stream
+from pipeline.files.reading.tables import TOP_ROWS, Header, find_header
+from pipeline.intake.comments import Batch
+from pipeline.intake.rejects import Reject
+from pipeline.spans import frozen
+
+_LONGEST_ROW = 4 << 20  # a quote that is still open after this is never closed
+_BAD_QUOTE = Reject("BadField", "a quote is not closed, or a quote inside a quoted cell is not doubled")
+
+
+class Layout(NamedTuple):
+    separator: str
+    header: Header
+    spaced: bool  # whether a space follows each separator
+
+
+def find_layout(head: str, chosen: dict[str, str], suffix: str) -> Layout | None:
+    """The separator under which the header names the text, or else most rows are equally wide."""
+    csv.field_size_limit(max(csv.field_size_limit(), 4 * _LONGEST_ROW))
+    tried = (_try(head, separator, chosen) for separator in ("\t,;|" if suffix == ".tsv" else ",\t;|"))
+    if not (trials := [trial for trial in tried if trial]):
+        return None
+    if tables := [trial for trial in trials if trial.layout.header.has_text and trial.layout.header.named > 1]:
+        return max(tables, key=lambda trial: trial.fitting).layout
+    widest = max(trials, key=lambda trial: trial.fitting)
+    if widest.fitting > 2 and widest.regular and "text" not in chosen:  # "Reviews" above it is a title
+        return widest.layout
+    return next(
+        (trial for trial in trials if trial.layout.header.has_text and not trial.layout.header.row), widest
+    ).layout
+
+
+class _Trial(NamedTuple):
+    layout: Layout
+    fitting: int  # rows that are as wide as a header of several columns
+    regular: bool  # whether nearly all below the header are
+
+
+def _try(head: str, separator: str, chosen: dict[str, str]) -> _Trial | None:
+    rows = list(itertools.islice(csv.reader(io.StringIO(head, newline=""), delimiter=separator), TOP_ROWS))
+    if not (header := find_header(rows, chosen)):
+        return None
+    fits = [len(row) == len(header.names) > 1 for row in rows[header.row :] if row]
+    spaced = len(header.names) > 1 and all(cell.startswith(" ") for cell in rows[header.row][1:])
+    return _Trial(Layout(separator, header, spaced), sum(fits), sum(fits) >= 0.9 * len(fits))
+
+
+class Table:
+    """A batch's positions are the row numbers that a spreadsheet shows."""
+
+    def __init__(self, stream: Stream, encoding: str, layout: Layout) -> None:
+        self._stream, self._encoding = stream, encoding
+        self._separator, self._header, self._spaced = layout
+        self._count, self._rest = 0, b""
+
+    def batches(self) -> Iterator[Batch]:
+        for block in self._stream.lines(self._encoding):
+            block = self._rest + block
+            large = len(block) > BLOCK // 2 and self._count > self._header.row and not self._spaced
+            if large and (batch := self._at_once(block)):
+                yield batch
+            else:
+                yield from batched(self._row_by_row(block, len(block) > _LONGEST_ROW), self._stream.origin)
+        yield from batched(self._row_by_row(self._rest, True), self._stream.origin)
+
+    def _row_by_row(self, block: bytes, last: bool) -> Iterator[Row]:
+        """After a bad quote, reading goes on with the next line, so that the quote swallows no other row."""
+        lines = io.StringIO(block.decode(errors="surrogateescape"), newline="").readlines()
+        self._rest, at, header = b"", 0, self._header
+        while at < len(lines):
+            start = at
+            remaining = map(lines.__getitem__, range(at, len(lines)))
+            reader = csv.reader(remaining, delimiter=self._separator, skipinitialspace=self._spaced, strict=True)
+            try:
+                for cells in reader:
+                    if self._count <= header.row or not "".join(cells).strip(" \t\x1a"):
+                        row = None
+                    elif isinstance(row := header.encode(cells), Reject) and start + reader.line_num > at + 1:
+                        break
+                    self._count, at = self._count + 1, start + reader.line_num
+                    if row and cells != header.names:
+                        yield self._count, row
+                else:
+                    return
+            except csv.Error as error:
+                if "end of data" in str(error) and not (last and (at == 0 or len(block) <= _LONGEST_ROW)):
+                    self._rest = "".join(lines[at:]).encode(errors="surrogateescape")
+                    return
+                row = _BAD_QUOTE
+                if self._separator == "\t":  # many TSV files have no quoting
+                    row = header.encode(lines[at].rstrip("\r\n").split("\t"))
+            self._count, at = self._count + 1, at + 1
+            if row and self._count > header.row + 1:
+                yield self._count, row
+
+    def _at_once(self, block: bytes) -> Batch | None:
+        """None if a quote is out of place, or a row is ragged or not UTF-8."""
+        import polars as pl
+        import pyarrow as pa
+        import pyarrow.csv
+
+        data, names = frozen(block), self._header.names
+        quotes, breaks = np.flatnonzero(data == 0x22), np.flatnonzero(data == 0x0A)
+        breaks = breaks[np.searchsorted(quotes, breaks) % 2 == 0]
+        beside = np.concatenate((data[quotes[::2] - 1], data[quotes[1::2] + 1]))
+        if not len(breaks) or not np.isin(beside, frozen(f'"\r\n{self._separator}'.encode())).all():
+            return None
+        end = int(breaks[-1]) + 1
+        try:
+            table = pyarrow.csv.read_csv(
+                pa.py_buffer(block).slice(0, end),
+                pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=end + 1),
+                pyarrow.csv.ParseOptions(delimiter=self._separator, newlines_in_values=True, ignore_empty_lines=False),
+                pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
+                memory_pool=pa.system_memory_pool(),
+            )
+        except pa.ArrowInvalid:
+            return None
+        if table.num_rows != len(breaks):
+            return None
+        frame, out = pl.DataFrame(table), io.BytesIO()
+        frame.write_ndjson(out)
+        empty = pl.all_horizontal(pl.all().str.strip_chars(" \t\x1a") == "")
+        heading = pl.all_horizontal(pl.nth(place) == name for place, name in enumerate(names))
+        rows = np.flatnonzero(~frame.select(empty | heading).to_series().to_numpy())
+        if not len(rows):
+            return None
+        batch = batch_of(split_lines(out.getvalue()).take(rows), self._stream.origin, rows + self._count + 1)
+        self._count, self._rest = self._count + len(breaks), block[end:]
+        return batch

@@ -1,0 +1,68 @@
+"""JSON documents: an array of rows, or rows at the path that `--records` names."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+from msgspec import Raw
+
+from pipeline.errors import InputError
+from pipeline.files.reading.batches import Row, batched
+from pipeline.files.reading.streams import Stream
+from pipeline.intake.comments import Batch
+from pipeline.intake.rejects import Reject
+
+_members = msgspec.json.Decoder(dict[str, Raw]).decode
+_items = msgspec.json.Decoder(list[Raw]).decode
+_ASSIGNMENT = re.compile(rb"\s*window\.YTD\.[\w.]+\s*=")  # how the files of a Twitter archive start
+
+
+def document(stream: Stream, encoding: str, records: str | None) -> Iterator[Batch]:
+    data = stream.whole("make JSON Lines of it, as `jq -c '.[]'` does", encoding)
+    if found := _ASSIGNMENT.match(data):
+        data[: found.end()] = b" " * found.end()
+    keys = [key for key in (records or "").replace("[]", "").split(".") if key]
+    try:
+        tops = msgspec.json.Decoder(Raw).decode_lines(data)
+        if not any(row is not None for top in tops for row in _walk(top, keys)) and keys:
+            if any(row is None for top in tops for row in _walk(top, keys)):
+                paths = lists_in(msgspec.json.decode(tops[0]))
+                cure = f": try {' or '.join(f'--records {path}' for path in paths[:5])}" if paths else ""
+                raise InputError(f"{stream.name} has nothing at --records {records}{cure}")
+            return
+        rows = enumerate((row for top in tops for row in _walk(top, keys)), 1)
+        yield from batched((_row(number, row, records) for number, row in rows), stream.origin)
+    except (msgspec.DecodeError, RecursionError, UnicodeDecodeError) as error:
+        byte = re.search(r"\(byte (\d+)\)", str(error))
+        place = f", line {data.count(0x0A, 0, int(byte[1])) + 1}" if byte else ""
+        raise InputError(f"{stream.name}{place}: not valid JSON, or cut off: {error}") from None
+
+
+def _row(number: int, row: Raw | None, records: str | None) -> Row:
+    if row is None:
+        return number, Reject("MissingText", f"it has nothing at --records {records}")
+    return number, msgspec.json.format(row, indent=-1)
+
+
+def _walk(value: Raw, keys: list[str]) -> Iterator[Raw | None]:
+    """Each array on the way stands for its items. None is an item that lacks the path."""
+    start = memoryview(value)[0]
+    if start == ord("["):
+        for item in _items(value):
+            yield from _walk(item, keys)
+    elif not keys:
+        yield value
+    elif start == ord("{") and keys[0] in (members := _members(value)):
+        yield from _walk(members[keys[0]], keys[1:])
+    else:
+        yield None
+
+
+def lists_in(value: Any, path: str = "") -> list[str]:
+    """The paths to arrays of objects."""
+    if isinstance(value, dict):
+        return [found for key, inner in value.items() for found in lists_in(inner, f"{path}.{key}".lstrip("."))]
+    if isinstance(value, list) and value and isinstance(value[0], dict):
+        return [f"{path}[]"] if path else lists_in(value[0])
+    return []

@@ -1,0 +1,102 @@
+"""An open file: its batches, and the settings that find its columns."""
+
+import contextlib
+import itertools
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from pipeline.errors import InputError
+from pipeline.files.reading import columns
+from pipeline.files.reading.documents import lists_in
+from pipeline.files.reading.formats import Reader, reader_for
+from pipeline.files.reading.progress import progress
+from pipeline.files.reading.streams import Stream
+from pipeline.intake.clock import Clock
+from pipeline.intake.comments import Batch
+from pipeline.intake.fields import FIELDS, MARKS, Fields, as_text
+from pipeline.settings import Settings
+
+Notify = Callable[[str], None]
+_SAMPLE_ROWS = 1000
+
+
+class Source:
+    """`settings` are the given ones, with `field` completed by the columns that were found."""
+
+    def __init__(self, path: Path, settings: Settings, notify: Notify | None, labelled: bool, quiet: bool) -> None:
+        Fields(settings.field, settings.where)  # a mistake in these is told before any in the file
+        self._path, self._given, self._progress = path, settings, None if quiet else notify
+        self._notify = notify or (lambda _: None)
+        batches = self._read()
+        first = list(itertools.islice(batches, 1))
+        self._unread: Iterator[Batch] | None = itertools.chain(first, batches)
+        for note in self._reader.notes:
+            self._notify(note)
+        found = self._find_columns(_sample(first[0]) if first else [], FIELDS + MARKS * labelled)
+        moved = tuple(f"{field}={source}" for field, source in found.items() if field != source)
+        if moved:
+            self._notify(f"Columns of {self._stream.name}: {', '.join(f'{f}={s}' for f, s in found.items())}")
+        self.settings = msgspec.structs.replace(settings, field=(*moved, *settings.field))
+        self._clock = Clock(settings.time_format, self._all_stamps, self._notify)
+
+    def batches(self) -> Iterator[Batch]:
+        """Positions are the row numbers that a user sees. A file, unlike a pipe, can be read again."""
+        batches, self._unread, rows = self._unread or self._read(), None, 0
+        with progress(self._stream.name, self._stream.size, self._progress) as tell:
+            for batch in batches:
+                yield batch._replace(clock=self._clock)
+                tell(self._stream.done, rows := rows + batch.values.size)
+
+    def _read(self) -> Iterator[Batch]:
+        with contextlib.ExitStack() as stack:
+            self._stream = Stream(self._path, stack)
+            self._reader: Reader = reader_for(self._stream, self._given)
+            yield from self._reader.batches
+
+    def _find_columns(self, rows: list[dict[str, Any]], fields: tuple[str, ...]) -> dict[str, str]:
+        file, chosen = self._stream.name, columns.given(self._given.field)
+        names = list(dict.fromkeys(name for row in rows for name in row))
+        if rows and self._reader.is_table:
+            columns.check(file, names, chosen)
+        found = columns.find(file, names, chosen, fields)
+        if not rows or "text" in chosen | found:
+            return found
+        paths = lists_in(rows[0]) if len(rows) == 1 and not self._reader.is_table else []
+        if self._stream.live and not self._reader.is_table and not paths:
+            return found  # the rows to come may have a text
+        cure = " or ".join(f"--records {path}" for path in paths[:5]) or "--field text=COLUMN"
+        raise InputError(f"{file}: the text is missing: the columns are {columns.listed(names)}; add {cure}")
+
+    def _all_stamps(self) -> Iterator[str]:
+        """The file's timestamps, from a reading of their own."""
+        if not self._stream.size:
+            return
+        fields = Fields(self.settings.field, ())
+        with contextlib.ExitStack() as stack:
+            for batch in reader_for(Stream(self._path, stack), self._given).batches:
+                for stamp in fields.column("timestamp", _decoded(batch, fields.decode)):
+                    if stamp is not msgspec.UNSET:
+                        yield as_text(stamp)
+
+
+def _decoded(batch: Batch, decode: Callable[[bytes], Any]) -> list[Any]:
+    rows = []
+    for document in batch.values.items():
+        with contextlib.suppress(msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+            rows.append(decode(document or b""))
+    return rows
+
+
+def _sample(batch: Batch) -> list[dict[str, Any]]:
+    rows = _decoded(batch.take(slice(_SAMPLE_ROWS)), msgspec.json.decode)
+    return [row for row in rows if row and isinstance(row, dict)]
+
+
+def open_source(
+    path: Path, settings: Settings, notify: Notify | None = None, *, labelled: bool = False, quiet: bool = False
+) -> Source:
+    """Raises InputError. `labelled` also looks for a label and stars, and `quiet` shows no progress."""
+    return Source(path, settings, notify, labelled, quiet)

@@ -1,0 +1,108 @@
+"""A file's bytes: decompressed, and in blocks of whole lines of UTF-8."""
+
+import codecs
+import contextlib
+import gzip
+import io
+import os
+import sys
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from pipeline.errors import InputError
+
+STANDARD_INPUT = Path("-")
+BLOCK = 1 << 20
+MAX_WHOLE_BYTES = 128 << 20
+_LONGEST_LINE = 4 << 20  # the rest of a longer one is dropped: it is a bad row either way
+_ZSTD = (b"\x28\xb5\x2f\xfd", b"\x50\x2a\x4d\x18")
+_PACKED = (".gz", ".gzip", ".zst", ".zstd")
+
+
+class Stream:
+    """`head` is the start of the content. `done` is the share of a file that has been read."""
+
+    def __init__(self, path: Path, stack: contextlib.ExitStack) -> None:
+        self.live = path == STANDARD_INPUT
+        self.name = "stdin" if self.live else path.name
+        self.origin = f"{self.name}:"
+        self.suffix = (path.with_suffix("") if path.suffix.lower() in _PACKED else path).suffix.lower()
+        try:
+            raw: Any = sys.stdin.buffer if self.live else stack.enter_context(path.open("rb"))
+        except OSError as error:
+            raise InputError(f"{path}: {error.strerror}") from None
+        self._raw = self._file = raw = raw if hasattr(raw, "peek") else io.BufferedReader(raw)
+        self.size = 0 if self.live or not path.is_file() else os.fstat(raw.fileno()).st_size
+        self.done = 0.0
+        self._damage: tuple[type[Exception], ...] = (EOFError, gzip.BadGzipFile, zlib.error)
+        if raw.peek(4).startswith(b"\x1f\x8b"):
+            self._file = stack.enter_context(gzip.GzipFile(fileobj=raw))
+        elif raw.peek(4).startswith(_ZSTD):
+            if sys.version_info >= (3, 14):
+                from compression import zstd
+            else:
+                from backports import zstd
+            self._damage += (zstd.ZstdError,)
+            self._file = stack.enter_context(
+                zstd.ZstdFile(raw, options={zstd.DecompressionParameter.window_log_max: 31})
+            )
+        self.head = block = self._read()
+        while self.live and block and b"\n" not in self.head.lstrip() and len(self.head) < BLOCK:
+            self.head += (block := self._read())
+
+    def _read(self) -> bytes:
+        try:
+            block: bytes = self._file.read1(BLOCK) if self.live else self._file.read(BLOCK)
+        except self._damage as error:
+            raise InputError(f"{self.name} is damaged or cut off: {error}") from None
+        self.done = self._raw.tell() / self.size if self.size else 0
+        return block
+
+    def widen_head(self) -> None:
+        """Wait for more of standard input."""
+        block = self.head
+        while block and len(self.head) < BLOCK:
+            self.head += (block := self._read())
+
+    def blocks(self, encoding: str = "utf-8") -> Iterator[bytes]:
+        """In UTF-8. Bytes that the encoding has no meaning for stay invalid, and so cost only their row."""
+        recode = codecs.lookup(encoding).name not in ("utf-8", "utf-8-sig")
+        decoder = codecs.getincrementaldecoder(encoding)("surrogateescape")
+        block = self.head.removeprefix(codecs.BOM_UTF8)
+        try:
+            while block:
+                yield decoder.decode(block).encode(errors="surrogateescape") if recode else block
+                block = self._read()
+            yield decoder.decode(b"", True).encode(errors="surrogateescape")
+        except UnicodeError:
+            raise InputError(
+                f"{self.name} is cut off, or is not {encoding}: name its encoding with --encoding"
+            ) from None
+
+    def lines(self, encoding: str) -> Iterator[bytes]:
+        """Blocks that end with a line."""
+        rest = b""
+        for block in self.blocks(encoding):
+            if end := block.rfind(b"\n") + 1 or block.rfind(b"\r", 0, -1) + 1:
+                yield rest + block[:end]
+                rest = b""
+            rest = (rest + block[end:])[:_LONGEST_LINE]
+        if rest:
+            yield rest + b"\n"
+
+    def whole(self, cure: str, encoding: str = "utf-8") -> bytearray:
+        data = bytearray()
+        for block in self.blocks(encoding):
+            data += block
+            if max(self.size, len(data)) > MAX_WHOLE_BYTES:
+                raise InputError(f"{self.name} must be loaded whole, and is over {MAX_WHOLE_BYTES >> 20} MiB: {cure}")
+        return data
+
+    def seekable(self) -> BinaryIO:
+        if not self.size or self._file is not self._raw:
+            return io.BytesIO(self.whole("give it as an uncompressed file"))
+        file: BinaryIO = self._raw
+        file.seek(0)
+        return file
