@@ -54,7 +54,9 @@ def test_a_wheel_and_a_git_url_install_and_work_without_writing_to_the_install(t
     env.pop("PYTHONPATH", None)
     program, place = venv / "bin" / "moodvane", {"cwd": tmp_path, "env": env}
     (tmp_path / "in.csv").write_text("Comment,Author\nI love it,u1\n")
-    first, second = (subprocess.run([program, "score", "in.csv"], capture_output=True, text=True, **place) for _ in range(2))
+    first, second = (
+        subprocess.run([program, "score", "in.csv"], capture_output=True, text=True, **place) for _ in range(2)
+    )
     assert ("Compiling" in first.stderr, "Compiling" in second.stderr) == (True, False)
     assert json.loads(run(program, "score", "in.csv", "--report", "report.html", **place))["label"] == "positive"
     assert "<svg" in (tmp_path / "report.html").read_text()

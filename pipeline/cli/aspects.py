@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from pipeline.cli.options import with_settings
+from pipeline.cli.options import PATH, with_settings
 from pipeline.cli.terminal import say
 from pipeline.settings import Settings
 
@@ -14,8 +14,8 @@ _STEP = 256  # reviews between writes
 
 
 @click.command("aspects")
-@click.argument("file", type=Path)
-@click.option("-o", "--output", type=Path, metavar="OUT", help="Write the results to this file.")
+@click.argument("file", type=PATH)
+@click.option("-o", "--output", type=PATH, metavar="OUT", help="Write the results to this file.")
 @with_settings("files", "fields", "aspects")
 def command(settings: Settings, file: Path, output: Path | None) -> None:
     """Say what a file's reviews praise and blame. `-` is standard input.

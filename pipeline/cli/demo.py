@@ -2,12 +2,12 @@ from pathlib import Path
 
 import click
 
-from pipeline.cli.options import with_settings
+from pipeline.cli.options import PATH, with_settings
 from pipeline.settings import Settings
 
 
 @click.command("demo")
-@click.argument("file", type=Path, required=False)
+@click.argument("file", type=PATH, required=False)
 @click.option("--exit", "then_exit", is_flag=True, help="End once every comment is through.")
 @with_settings("layout", "files", "fields", "scoring")
 def command(settings: Settings, file: Path | None, then_exit: bool) -> None:

@@ -3,15 +3,15 @@ from pathlib import Path
 
 import click
 
-from pipeline.cli.options import with_settings
+from pipeline.cli.options import PATH, with_settings
 from pipeline.cli.terminal import say
 from pipeline.settings import Settings
 
 
 @click.command("evaluate")
-@click.argument("file", type=Path)
+@click.argument("file", type=PATH)
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, even on a terminal.")
-@click.option("--report", type=Path, metavar="OUT.html", help="Also write a page with plots.")
+@click.option("--report", type=PATH, metavar="OUT.html", help="Also write a page with plots.")
 @click.option("--aspects", is_flag=True, help="Measure an aspect model, on labelled sentences.")
 @with_settings("layout", "files", "fields", "scoring", "aspects")
 def command(settings: Settings, file: Path, as_json: bool, report: Path | None, aspects: bool) -> None:

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from pipeline.cli.options import with_settings
+from pipeline.cli.options import PATH, with_settings
 from pipeline.cli.rows import BadRows
 from pipeline.cli.terminal import say
 from pipeline.settings import Settings
@@ -23,7 +23,7 @@ async def publish_file(settings: Settings, file: Path, bad_rows: BadRows, quiet:
 
 
 @click.command("publish")
-@click.argument("file", type=Path)
+@click.argument("file", type=PATH)
 @with_settings("cluster", "layout", "files", "fields")
 def command(settings: Settings, file: Path) -> None:
     """Write a file's comments to Kafka, in time order and keyed by thread. `-` is standard input.

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from pipeline.cli.options import with_settings
+from pipeline.cli.options import PATH, with_settings
 from pipeline.cli.rows import BadRows
 from pipeline.cli.terminal import say
 from pipeline.errors import InputError
@@ -14,8 +14,8 @@ from pipeline.settings import Settings
 
 
 @click.command("train")
-@click.argument("files", metavar="FILE...", nargs=-1, required=True, type=Path)
-@click.option("-o", "--output", metavar="MODEL", required=True, type=Path, help="The model file to write.")
+@click.argument("files", metavar="FILE...", nargs=-1, required=True, type=PATH)
+@click.option("-o", "--output", metavar="MODEL", required=True, type=PATH, help="The model file to write.")
 @click.option("--from", "base", metavar="MODEL", help="Adapt this model file, or `general`, the bundled model.")
 @click.option("--balanced", is_flag=True, help="Weigh the labels equally, if their shares are unlike your stream's.")
 @click.option("--aspects", is_flag=True, help="Make an aspect model, from labelled sentences.")

@@ -28,7 +28,7 @@ def opinions(texts: Sequence[str], settings: Settings) -> Opinions:
 
         method = Method(settings)
     except ImportError:
-        return Opinions(missing="aspects need an extra: in Moodvane's folder, run `pip install '.[aspects]'`")
+        return Opinions(missing="aspects need an extra: run `pip install 'moodvane[aspects]'`")
     except MoodvaneError as error:
         return Opinions(missing=str(error))
     summary, read, sentences = Summary(method.names), 0, 0
