@@ -7,7 +7,7 @@ import msgspec
 
 from pipeline.context.routing import Routed
 from pipeline.garbage import uncollected
-from pipeline.given import Given, batch_of, records_of, refuse_rejects, settings_of
+from pipeline.given import Given, batch_of, places_of, records_of, refuse_rejects, settings_of
 from pipeline.messages import Alert, Result
 from pipeline.results import render
 from pipeline.stages import STEP, Corrector, Scorer
@@ -55,7 +55,11 @@ class Analyzer:
 
     def _score(self, records: list[Any], start: int) -> tuple[Routed, list[Any]]:
         part = records[start : start + STEP]
-        routed, dropped = self._scorer.score(batch_of(part, start, self._seen))
+        numbers, times = places_of(len(part), self._seen + start)
+        read = self._scorer.intake.read_dicts(part, numbers, times) if self._whole else None
+        routed, dropped = self._scorer.score_read(
+            *read or self._scorer.intake.read(batch_of(part, start, self._seen)), times
+        )
         if not dropped:
             return routed, part
         refuse_rejects(dropped, start)

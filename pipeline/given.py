@@ -13,7 +13,7 @@ from pipeline.errors import InputError
 from pipeline.intake.comments import Batch, Dropped
 from pipeline.intake.times import NO_TIME
 from pipeline.settings import Settings, settings_from
-from pipeline.spans import Spans
+from pipeline.spans import Ints, Spans
 
 
 class Frame(Protocol):
@@ -67,8 +67,12 @@ def batch_of(records: list[Any], index: int, seen: int) -> Batch:
         documents = list(map(_encode, records))
     except (TypeError, UnicodeEncodeError):
         documents = [_encode_odd(record, number) for number, record in enumerate(records, index)]
-    first = seen + index + 1
-    return Batch(Spans.of(documents), "", np.arange(first, first + len(records)), np.full(len(records), NO_TIME))
+    return Batch(Spans.of(documents), "", *places_of(len(records), seen + index))
+
+
+def places_of(count: int, before: int) -> tuple[Ints, Ints]:
+    """The numbers of some records, from 1, and the times that they lack."""
+    return np.arange(before + 1, before + 1 + count), np.full(count, NO_TIME)
 
 
 def _encode_odd(record: Any, index: int) -> bytes:

@@ -11,7 +11,7 @@ from pipeline.context.contexts import Contexts
 from pipeline.context.events import VERDICT, Records, Scored
 from pipeline.context.keywords import Keywords
 from pipeline.context.routing import Routed, by_partition, route
-from pipeline.intake.comments import Batch, Dropped, Intake
+from pipeline.intake.comments import Batch, Comments, Dropped, Intake
 from pipeline.messages import MAX_COMMENT_BYTES, Alert
 from pipeline.settings import Settings
 from pipeline.spans import Ints, frozen
@@ -30,14 +30,17 @@ class Scorer:
         self._partitions = settings.partitions
 
     def score(self, batch: Batch) -> tuple[Routed, Dropped]:
-        comments, dropped = self.intake.read(batch)
+        return self.score_read(*self.intake.read(batch), batch.times)
+
+    def score_read(self, comments: Comments, dropped: Dropped, sent: Ints) -> tuple[Routed, Dropped]:
+        """`sent` has each record's time in Kafka."""
         events, texts, data, partitions, owners = route(
             comments.texts,
             comments.ids,
             comments.threads,
             comments.carried,
             comments.times,
-            batch.times[comments.rows] if dropped else batch.times,
+            sent[comments.rows] if dropped else sent,
             *self.model.score(comments.texts),
             self.keywords.find(comments.texts),
             self.keywords.plain,

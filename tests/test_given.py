@@ -32,7 +32,9 @@ def test_strings_are_texts_wherever_dicts_keep_theirs(given):
 def test_half_an_emoji_is_read_and_what_is_not_json_is_named():
     assert Analyzer().analyze(["I love it \ud83d"])[0].label == "positive"
     with pytest.raises(InputError, match="index 1: a object"):
-        Analyzer().analyze(["a", {"text": "a", "more": object()}])
+        Analyzer().analyze(["a", {"text": object()}])
+    with pytest.raises(InputError, match="too large"):
+        Analyzer().analyze(["a", "a" * 600_000])
 
 
 def test_the_estimator_takes_a_series():

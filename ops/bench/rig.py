@@ -103,9 +103,7 @@ def running(kafka: LocalKafka, launch: Launch, partitions: int = 4) -> Iterator[
             process.wait(20)
         with contextlib.suppress(psutil.NoSuchProcess):
             process.kill()
-        for deleted in admin.delete_topics(
-            [name for name in admin.list_topics().topics if name.startswith(prefix)]
-        ).values():
+        for deleted in admin.delete_topics([name for name in admin.list_topics().topics if prefix in name]).values():
             deleted.result()
 
 

@@ -63,6 +63,8 @@ class Intake:
         self.fields = Fields(settings.field, settings.where)
         self._carry = None if settings.carry == "all" else Carry(settings.carry)
         self._limit, self._timed = limit, timed
+        if plain := self.fields.plain:
+            self._decode_plain, self._plain_list = msgspec.json.Decoder(plain).decode, list[plain]  # type: ignore[valid-type]
 
     def read(self, batch: Batch) -> tuple[Comments, Dropped]:
         dropped: Dropped = {}
@@ -77,10 +79,29 @@ class Intake:
                 dropped.setdefault(row, None)
             columns = [Spans.of(self._column(name, records, dropped)) for name in FIELDS]
         _check_utf8(documents, carried, dropped)
+        return self._checked(batch, columns, carried, dropped)
+
+    def read_dicts(self, records: list[Any], positions: Ints, times: Ints) -> tuple[Comments, Dropped] | None:
+        """As `read` of their JSON, carrying nothing, without writing and parsing it. None unless all of them are plain."""
+        try:
+            columns = (
+                Spans.of_fields(msgspec.convert(records, self._plain_list), len(FIELDS)) if self.fields.plain else None
+            )
+        except (msgspec.ValidationError, UnicodeEncodeError, TypeError):
+            return None
+        if not columns or (
+            len(columns[0].data) > self._limit and (columns[0].ends - columns[0].starts).max() > self._limit
+        ):
+            return None
+        return self._checked(Batch(columns[0], "", positions, times), columns, columns[0], {})
+
+    def _checked(
+        self, batch: Batch, columns: list[Spans], carried: Spans, dropped: Dropped
+    ) -> tuple[Comments, Dropped]:
         texts, ids, threads, stamps = columns
         ids = Spans(*_with_default_ids(ids, frozen(batch.origin.encode(errors="replace")), batch.positions))
         ids.data.flags.writeable = False
-        comments = Comments(np.arange(len(documents)), texts, ids, threads, self._times(batch, stamps), carried)
+        comments = Comments(np.arange(texts.size), texts, ids, threads, self._times(batch, stamps), carried)
         for row in _out_of_bounds(ids, threads, comments.times).tolist():
             dropped.setdefault(row, _out_of_bounds_cause(comments, row, stamps, batch.clock is not None))
         if dropped:
@@ -98,8 +119,7 @@ class Intake:
 
     def _plain_columns(self, documents: list[bytes | None]) -> list[Spans] | None:
         try:
-            decode = self.fields.decode_plain
-            return Spans.of_fields(list(map(decode, documents)), len(FIELDS)) if decode else None
+            return Spans.of_fields(list(map(self._decode_plain, documents)), len(FIELDS)) if self.fields.plain else None  # type: ignore[arg-type]
         except _UNDECODABLE:
             return None
 
@@ -160,11 +180,16 @@ class Intake:
 
 def _check_utf8(documents: list[bytes | None], spans: Spans, dropped: Dropped) -> None:
     """The decoder checks only the strings that it keeps."""
-    for row in _not_ascii(spans).tolist():
-        try:
-            (documents[row] or b"").decode()
-        except UnicodeDecodeError as error:
-            dropped.setdefault(row, diagnose(b"", documents[row] or b"", error))
+    rows = _not_ascii(spans)
+    try:
+        if len(rows):
+            spans.take(rows).strings()
+    except (UnicodeDecodeError, msgspec.DecodeError):
+        for row in rows.tolist():
+            try:
+                (documents[row] or b"").decode()
+            except UnicodeDecodeError as error:
+                dropped.setdefault(row, diagnose(b"", documents[row] or b"", error))
 
 
 def _out_of_bounds_cause(comments: Comments, row: int, stamps: Spans, in_file: bool) -> Reject:

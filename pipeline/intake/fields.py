@@ -1,7 +1,7 @@
 """`--field`, `--where` and `--carry`: where a record keeps its values, which records count, and what is passed on."""
 
 import operator
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import msgspec
@@ -64,12 +64,10 @@ class Fields:
         self.decode = msgspec.json.Decoder(record).decode
         self.nothing = record()
         # Most records need no conversion: their four fields are at the top, and are strings. This accepts only those.
-        self.decode_plain: Callable[[Any], Any] | None = None
+        self.plain: Any = None
         if wanted == FIELDS and not self._tests and sorted(self.sources.values()) == keys:
             fields: list[Any] = [("text", str | None), *((name, str | None, None) for name in FIELDS[1:])]
-            self.decode_plain = msgspec.json.Decoder(
-                msgspec.defstruct("Plain", fields, rename=self.sources, gc=False)
-            ).decode
+            self.plain = msgspec.defstruct("Plain", fields, rename=self.sources, gc=False)
 
     def column(self, name: str, records: Sequence[Any]) -> list[Any]:
         return self._pull(self.sources[name], records, "\n" if name == "text" else " ")
