@@ -25,12 +25,12 @@ class Kind(NamedTuple):
 SENTIMENT = Kind("sentiment", format=2)  # raise the format with any change to what a key, a slot or a term means
 
 
-class _Version(msgspec.Struct, kw_only=True, omit_defaults=True):
+class _Version(msgspec.Struct, omit_defaults=True):
     format: int
     kind: str = SENTIMENT.name
 
 
-class _Manifest(_Version):
+class _Manifest(_Version, kw_only=True):
     name: str
     checksum: int
 
@@ -45,7 +45,9 @@ def checksum(name: str, arrays: Arrays) -> int:
 
 def write(path: Path, name: str, arrays: Arrays, kind: Kind = SENTIMENT) -> None:
     """Replace `path` in one step, so that a reader finds the old file or the new. Raises ModelError."""
-    manifest = msgspec.json.encode(_Manifest(name, checksum(name, arrays), format=kind.format, kind=kind.name)).decode()
+    manifest = msgspec.json.encode(
+        _Manifest(kind.format, kind.name, name=name, checksum=checksum(name, arrays))
+    ).decode()
     draft = path.parent / f".moodvane-{secrets.token_hex(8)}.tmp"
     try:
         file = draft.open("xb")
