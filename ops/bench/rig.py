@@ -91,6 +91,8 @@ def running(kafka: LocalKafka, launch: Launch, partitions: int = 4) -> Iterator[
     names = f"{prefix}.comments", f"{prefix}.sentiment"
     for made in admin.create_topics([NewTopic(name, partitions) for name in names]).values():
         made.result()
+    while not set(names) <= admin.list_topics().topics.keys():
+        time.sleep(0.1)
     command, variables = launch(kafka.address, prefix, partitions)
     process = psutil.Popen(
         ["taskset", "-c", str(WORKER_CORE), *command], env={**os.environ, **variables}, stdout=subprocess.DEVNULL

@@ -32,7 +32,7 @@ def main(minutes: float = 30) -> None:
             steady(job, tweets, 1000, 15)  # warms the broker's transactions
         for partitions, workers in ((1, 1), (2, 1), (2, 2)):
             with rig.running(kafka, rig.moodvane("--workers", str(workers)), partitions) as job:
-                steady(job, tweets, 1000, 5)
+                steady(job, tweets, 1000, 8)  # the workers start meanwhile
                 shares = []
                 for work in (lambda job=job: steady(job, tweets, 1000, 8), lambda: time.sleep(4)):
                     with broker_cpu(kafka.pid, readings):

@@ -27,7 +27,7 @@ log = logging.getLogger(__name__)
 _REPORT_SECONDS = 0.5  # between copies of the offset to the group, each of which costs two more requests
 _FETCH_BUDGET = 16 << 20  # for all of a topic's partitions together; a fetch still brings one whole record batch
 _IDLE_SECONDS = 5
-_PACE_SECONDS, _BURST = 0.02, 8  # a lane that keeps up commits no more often than this, after a burst of so many
+_PACE_SECONDS, _BURST = 0.035, 8  # a lane that keeps up commits no more often than this, after a burst of so many
 _PURGE_SECONDS = 30
 
 
