@@ -160,6 +160,7 @@ def test_data_survives_a_kill_a_stop_and_a_new_owner(tmp_path):
     with LocalKafka(folder, settings=quick_restart) as broker:
         create(broker, "kept")
         write(broker, "kept", b"before")
+        assert read(broker, "kept") == b"before"  # a commit returns before its marker is written
         family = [psutil.Process(broker.pid), *psutil.Process(broker.pid).children()]
         broker.kill()
         assert not broker.running
