@@ -73,7 +73,10 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     encoding: Annotated[str | None, _about("files", "A text file's encoding, such as cp1250.", "NAME")] = None
     carry: Annotated[str, _about("scoring", "The fields that a result carries: all, none, or a,b.", "FIELDS")] = "all"
 
-    model: Annotated[str | None, _about("scoring", "A model file, in place of the bundled model.", "FILE")] = None
+    model: Annotated[
+        str | None,
+        _about("scoring", "general; fast, for backlogs; hf:NAME, from the Hugging Face hub; or a model file.", "MODEL"),
+    ] = "general"
     rule: Annotated[Literal["adaptive", "paper", "none"], _about("scoring", "How context corrects a score.")] = (
         "adaptive"
     )

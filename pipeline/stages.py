@@ -1,11 +1,11 @@
 """The job's two stages, as batch functions. The agents, the file commands and the Python API all call these."""
 
+import os
 from collections.abc import Iterator
-from pathlib import Path
 
 import numpy as np
 
-from pipeline.classifier.model import Model
+from pipeline.classifier.loading import load_model
 from pipeline.context.alerts import Parts
 from pipeline.context.contexts import Contexts
 from pipeline.context.events import VERDICT, Records, Scored
@@ -19,13 +19,20 @@ from pipeline.spans import Ints, frozen
 STEP = 2048  # comments whose objects fit the processor's cache: callers with more score them in steps
 
 
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 class Scorer:
     """The first stage, which has no state: records -> raw scores, addressed to their contexts."""
 
-    def __init__(self, settings: Settings, limit: int = MAX_COMMENT_BYTES) -> None:
+    def __init__(self, settings: Settings, limit: int = MAX_COMMENT_BYTES, threads: int | None = None) -> None:
+        """A slow model works in `threads`, by default one for each core that this process may use."""
+        threads = threads or cores()
         self.intake = Intake(settings, limit)
         self.keywords = Keywords(settings.keyword)
-        self.model = Model.load(Path(settings.model) if settings.model else None)
+        self.model = load_model(settings.model, threads)
+        self.step = self.model.step and self.model.step * threads  # of a slow model: the texts to give it at once
         self._keyword_first = settings.context == "keyword"
         self._partitions = settings.partitions
 

@@ -37,3 +37,4 @@ def clean_environment(monkeypatch):
     for name in list(os.environ):
         if name.startswith("MOODVANE_") and name not in KEPT_VARIABLES:
             monkeypatch.delenv(name)
+    monkeypatch.setenv("MOODVANE_MODEL", "fast")  # a test that is about labels names its model

@@ -12,7 +12,7 @@ from pipeline.broker.publish import _partitions
 from pipeline.spans import Spans
 from tests.support import json_lines, made_up, moodvane, seeded, write_lines
 
-ANALYZER = Analyzer()
+ANALYZER = Analyzer(model="fast")
 
 
 def test_the_schemas_are_current():
@@ -50,7 +50,7 @@ def test_any_text_comes_back_as_it_went_in(text, id, thread, seconds):
 
 
 def test_a_bad_comment_raises_and_leaves_the_contexts_alone():
-    analyzer, good = Analyzer(), {"text": "I love it", "thread": "t"}
+    analyzer, good = Analyzer(model="fast"), {"text": "I love it", "thread": "t"}
     with pytest.raises(InputError, match=r"index 1.*missing"):
         analyzer.analyze([good, {"body": "x"}])
     assert [result.context_size for _ in range(2) for result in analyzer.analyze([good])] == [0, 1]

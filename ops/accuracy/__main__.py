@@ -1,16 +1,15 @@
 """Prints the tables of docs/accuracy.md and writes them there: `python -m ops.accuracy`."""
 
-import re
 from concurrent.futures import ProcessPoolExecutor
-from pathlib import Path
 
 from ops.accuracy import peers, trials
+from ops.accuracy.pages import DOCS, rewrite, table
 from ops.corpora import FOLDER
 from pipeline.reports.evaluation import Evaluation, Outcome
 
-PAGE = Path(__file__).parents[2] / "docs" / "accuracy.md"
 CORPORA = ("imdb", "tweets", "cameras", "amazon-en", "amazon-de", "amazon-fr", "amazon-ja", "csfd", "mallcz")
 COMPARED = CORPORA[:4]
+WITH_GENERAL = ("tweets", "cameras")  # it takes minutes on each; docs/labels.md has its figures on the others
 
 
 def figure(outcome: Outcome, name: str = "accuracy") -> str:
@@ -24,10 +23,6 @@ def accuracies(result: Evaluation) -> list[str]:
     return [alone, *(corrected if result.threads else ["-", "-"])]
 
 
-def table(title: str, head: list[str], rows: list[list[str]]) -> str:
-    return f"### {title}\n\n" + "".join(f"| {' | '.join(row)} |\n" for row in (head, ["---"] * len(head), *rows))
-
-
 def corpus_row(corpus: str, model: str, result: Evaluation) -> list[str]:
     raw, control = result.rules["raw"], figure(result.shuffled["adaptive"]) if result.threads else "-"
     alone = [figure(raw, name) for name in ("calibration_error", "three_class_recall")]
@@ -39,15 +34,19 @@ def pair(outcome: Outcome) -> str:
 
 
 def tables(pool: ProcessPoolExecutor) -> list[str]:
-    runs = {(c, run.__name__): pool.submit(run, c) for c in CORPORA for run in (trials.own, trials.bundled)}
-    split = {count: pool.submit(trials.bundled, "tweets", partitions=count) for count in (1, 8)}
+    runs = {}
+    for corpus in CORPORA:
+        runs[corpus, "own"] = pool.submit(trials.own, corpus)
+        for model in ("fast", "general") if corpus in WITH_GENERAL else ("fast",):
+            runs[corpus, model] = pool.submit(trials.bundled, corpus, model=model)
+    split = {count: pool.submit(trials.bundled, "tweets", model="fast", partitions=count) for count in (1, 8)}
     films, products = (pool.submit(trials.own, corpus, 3000) for corpus in ("csfd", "mallcz"))
     books = pool.submit(trials.three_languages)
     others = {(peer, corpus): pool.submit(peers.scores, peer, corpus) for peer in peers.PEERS for corpus in COMPARED}
     ours = {key: run.result() for key, run in runs.items()}
     rules = ["alone", "paper's rule", "adaptive"]
     corpora = [corpus_row(*key, result) for key, result in ours.items()]
-    corpora += [corpus_row("tweets", f"bundled, `--partitions {n}`", run.result()) for n, run in split.items()]
+    corpora += [corpus_row("tweets", f"fast, `--partitions {n}`", run.result()) for n, run in split.items()]
     paper = [
         ["IMDb, the original split", "86.44", "87.88", *accuracies(ours["imdb", "own"])],
         ["Czech films, 3,000 + 3,000 (stand-in)", "82.53", "83.74", *accuracies(films.result())],
@@ -59,7 +58,7 @@ def tables(pool: ProcessPoolExecutor) -> list[str]:
         for peer in peers.PEERS
     ] + [
         [f"Moodvane, {model}, {title}", *(pair(ours[c, model].rules[rule]) for c in COMPARED)]
-        for model in ("own", "bundled")
+        for model in ("own", "fast")
         for rule, title in (("raw", "alone"), ("adaptive", "adaptive"))
     ]
     more = ["adaptive, threads shuffled", "calibration error, alone", "three-class macro recall, alone"]
@@ -67,7 +66,7 @@ def tables(pool: ProcessPoolExecutor) -> list[str]:
         table("Accuracy on each corpus", ["corpus", "model", *rules, *more], corpora),
         table("The paper's experiments", ["set-up", "the paper, alone", "the paper, corrected", *rules], paper),
         table("Other tools: accuracy / balanced accuracy", ["tool", *COMPARED], compared),
-        f"The bundled model is `{ours['imdb', 'bundled'].model}`.\n",
+        f"The bundled models are `{ours['tweets', 'general'].model}` and `{ours['tweets', 'fast'].model}`.\n",
     ]
 
 
@@ -77,8 +76,7 @@ def main() -> None:
     with ProcessPoolExecutor(2) as pool:
         text = "\n".join(tables(pool))
     print(text)
-    before, after = re.split(r"(?s)<!-- generated -->\n.*<!-- end -->\n", PAGE.read_text("utf-8"))
-    PAGE.write_text(f"{before}<!-- generated -->\n{text}<!-- end -->\n{after}", "utf-8")
+    rewrite(DOCS / "accuracy.md", text)
 
 
 if __name__ == "__main__":

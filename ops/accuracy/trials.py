@@ -10,7 +10,7 @@ from sklearn.model_selection import StratifiedKFold
 
 from ops.corpora import FOLDER, rows
 from pipeline.classifier.examples import Example
-from pipeline.classifier.training import train
+from pipeline.classifier.ngram.training import train
 from pipeline.files.labelled import read_examples
 from pipeline.files.reading import open_source
 from pipeline.reports.evaluation import Evaluation, evaluate
@@ -22,7 +22,7 @@ from pipeline.spans import Spans
 def bundled(corpus: str, **options: Any) -> Evaluation:
     settings = Settings(**options)
     source = open_source(FOLDER / corpus / "test.jsonl.gz", settings, labelled=True)
-    return evaluate(gather(source.batches(), source.settings, lambda *_: None), settings)
+    return evaluate(gather(source.batches, source.settings, lambda *_: None), settings)
 
 
 def own(corpus: str, each: int | None = None) -> Evaluation:

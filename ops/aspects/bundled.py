@@ -35,7 +35,7 @@ def joined(marked: list[Lesson]) -> list[Lesson]:
             )
             text += sentence.text.rstrip(" .!") + joint
         rows.append(MarkedSentence(text, None, terms))
-    return lessons(rows, sets.unseen_ngrams())
+    return lessons(rows, sets.scorers())
 
 
 def build() -> AspectModel:
@@ -50,7 +50,7 @@ def build() -> AspectModel:
         else lesson
         for lesson, terms in zip(rated, found, strict=True)
     ]
-    return train(marked + rated + joined(marked), sets.unseen_ngrams(), tagger=tagger, by_opinion=True, progress=say)
+    return train(marked + rated + joined(marked), sets.scorers(), tagger=tagger, by_opinion=True, progress=say)
 
 
 if __name__ == "__main__":

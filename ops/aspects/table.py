@@ -9,7 +9,7 @@ from scipy import sparse
 from sklearn.metrics import f1_score
 
 from ops import corpora
-from ops.aspects.sets import by_domain, unseen_ngrams, whole
+from ops.aspects.sets import by_domain, scorers, whole
 from pipeline.aspects.labelled import Lesson
 from pipeline.aspects.linear import Linear, Rows, balanced
 from pipeline.aspects.measures import calls
@@ -33,7 +33,7 @@ def left_out(name: str) -> Iterator[tuple[list[Lesson], list[Lesson]]]:
 
 
 def sentence_model(lessons: list[Lesson]) -> AspectModel:
-    return train(lessons, unseen_ngrams(), tagger=AspectModel.load().tagger, by_opinion=True)
+    return train(lessons, scorers(), tagger=AspectModel.load().tagger, by_opinion=True)
 
 
 def plain(lessons: list[Lesson]) -> list[Lesson]:
@@ -75,11 +75,11 @@ def speed() -> None:
 
 def main() -> None:
     speed()
-    ngrams = unseen_ngrams()
+    ngrams = scorers().ngrams
     for domain in ("laptops", "restaurants"):
         test = whole(f"semeval14-{domain}-test")
         for name, model in (
-            ("own", train(whole(f"semeval14-{domain}-train"), ngrams)),
+            ("own", train(whole(f"semeval14-{domain}-train"), scorers())),
             ("bundled", AspectModel.load()),
         ):
             found = calls(model, test, ngrams).measures()

@@ -16,6 +16,7 @@ from ops.bench import rig
 from pipeline import Analyzer
 
 SMALL, LARGE = 200_000, 2_000_000
+FOR_GENERAL = (1000, 10_000)
 _METER = """import os, subprocess, sys
 child = subprocess.Popen(sys.argv[1:], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
 _, status, usage = os.wait4(child.pid, 0)
@@ -44,7 +45,7 @@ def row(name: str, *runs: tuple[int, tuple[float, float]]) -> None:
 
 def python_api(path: Path) -> None:
     os.sched_setaffinity(0, {rig.WORKER_CORE})
-    comments, analyzer = list(map(json.loads, path.read_bytes().splitlines())), Analyzer()
+    comments, analyzer = list(map(json.loads, path.read_bytes().splitlines())), Analyzer(model="fast")
     analyzer.analyze(comments[:10_000])
     for size, count in ((1, 10_000), (1000, SMALL), (SMALL, SMALL)):
         began = time.monotonic()
@@ -59,14 +60,17 @@ def python_api(path: Path) -> None:
 
 def main(folder: Path) -> None:
     tweets = rig.corpus_comments("tweets/test")
-    for count in (1, SMALL, LARGE):
+    for count in (1, *FOR_GENERAL, SMALL, LARGE):
         (folder / f"{count}.jsonl").write_bytes(b"\n".join(map(tweets, range(count))))
         frame = polars.read_ndjson(folder / f"{count}.jsonl")
         frame.write_csv(folder / f"{count}.csv")
         frame.write_parquet(folder / f"{count}.parquet")
+    os.environ["MOODVANE_MODEL"] = "general"
     timed("score", folder / "1.csv")  # fills the compiler's cache
     for arguments in (["--help"], ["score", folder / "1.jsonl"]):
         print(f"{arguments[0]}: {min(timed(*arguments)[0] for _ in range(3)):.2f} s")
+    row("`score`, general", *((count, timed("score", folder / f"{count}.csv")) for count in FOR_GENERAL))
+    os.environ["MOODVANE_MODEL"] = "fast"
     for kind in ("jsonl", "csv", "parquet"):
         row(f"`score`, {kind}", *((count, timed("score", folder / f"{count}.{kind}")) for count in (SMALL, LARGE)))
     row(

@@ -80,7 +80,8 @@ Launch = Callable[[str, str, int], tuple[Sequence[str], Mapping[str, str]]]  # b
 def moodvane(*flags: str) -> Launch:
     def launch(brokers: str, prefix: str, partitions: int) -> tuple[Sequence[str], Mapping[str, str]]:
         place = ["--brokers", brokers, "--prefix", prefix, "--partitions", str(partitions)]
-        return [sys.executable, "-m", "pipeline", "run", *place, "--metrics-port", str(free_port()), *flags], {}
+        command = [sys.executable, "-m", "pipeline", "run", *place, "--metrics-port", str(free_port()), *flags]
+        return command, {"MOODVANE_MODEL": "fast"}
 
     return launch
 

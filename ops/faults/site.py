@@ -49,6 +49,7 @@ class Machine:
     def __init__(self, folder: Path, brokers: str) -> None:
         self._port = free_port()
         flags = ["--brokers", brokers, "--prefix", PREFIX, "--metrics-port", str(self._port), "--keyword", KEYWORD]
+        flags += ["--model", "fast"]
         with (folder / "workers.log").open("a") as log:
             command = [sys.executable, "-m", "ops.faults.tripwire", "run", *flags]
             variables = {**os.environ, tripwire.VARIABLE: str(folder)}

@@ -8,7 +8,8 @@ from pipeline.aspects.features import sentence_features
 from pipeline.aspects.passages import Passage
 
 Verdicts = Sequence[Sequence[float]]  # for each of a passage's clues: how surely it is an opinion, and its polarity
-SENTENCE_NUMBERS, TERM_NUMBERS = 25, 32
+SENTENCE_NUMBERS, TERM_NUMBERS = 28, 35
+MODEL_NUMBERS = 3  # the last ones of each, which come from the sentence model
 
 
 def _squash(value: float) -> float:
@@ -23,6 +24,10 @@ def _sides(values: Sequence[float]) -> list[float]:
 
 def _two_sided(value: float) -> list[float]:
     return [value / 2, abs(value) / 2]
+
+
+def _of_model(passage: Passage) -> list[float]:
+    return [*_two_sided(passage.polarity), passage.neutrality / 2]
 
 
 def _words(passage: Passage, span: range) -> list[str]:
@@ -43,7 +48,7 @@ def sentence_evidence(passage: Passage, verdicts: Verdicts, terms: list[range]) 
     numbers += [*_two_sided(passage.review_ngram), math.log(len(whole)), float(passage.before is None)]
     for neighbour in (passage.before, passage.after):  # a sentence may answer the one before it, or drift with both
         numbers += [_squash(neighbour.value), *_two_sided(neighbour.ngram)] if neighbour else [0, 0, 0]
-    return _words(passage, whole) + sentence_features(passage, terms), numbers
+    return _words(passage, whole) + sentence_features(passage, terms), numbers + _of_model(passage)
 
 
 def _steps_from(passage: Passage, term: range) -> dict[int, int]:
@@ -78,6 +83,7 @@ def term_evidence(passage: Passage, verdicts: Verdicts, term: range, local: floa
     numbers += [side * agreed for side in _sides([_squash(clue.value) for clue in passage.clues])]
     numbers += [side * agreed for side in _sides([2 * sure * polarity for sure, polarity in verdicts])]
     numbers += [math.log(len(clause)), float(len(passage.clauses) > 1)]
+    numbers += [value * (agreed or len(passage.clauses) == 1) for value in _of_model(passage)]
     head = next((at for at in term if sentence.heads[at] not in term), term[-1])
     parent = sentence.heads[head]
     names = _words(passage, window(passage, term)) + [

@@ -7,10 +7,9 @@ from typing import Literal, NamedTuple
 import msgspec
 
 from pipeline.aspects.parsing import Sentence, parse
-from pipeline.aspects.passages import Passage, passages
+from pipeline.aspects.passages import Passage, Scorers, passages
 from pipeline.aspects.phases import CLASSES
 from pipeline.aspects.review import Review
-from pipeline.classifier.model import Model
 
 
 class MarkedTerm(msgspec.Struct):
@@ -51,7 +50,7 @@ def _tokens(sentence: Sentence, term: MarkedTerm) -> range:
     return range(inside[0], inside[-1] + 1) if inside else range(0)
 
 
-def lessons(rows: Sequence[MarkedSentence], ngrams: Model) -> list[Lesson]:
+def lessons(rows: Sequence[MarkedSentence], scorers: Scorers) -> list[Lesson]:
     """One for each row that has any text."""
     reviews: list[Review] = []
     for _, group in itertools.groupby(rows, lambda row: id(row) if row.review is None else (row.review, row.category)):
@@ -61,7 +60,9 @@ def lessons(rows: Sequence[MarkedSentence], ngrams: Model) -> list[Lesson]:
         )
     parsed = list(parse((row.text for row in rows), split=False))
     made = []
-    for (number, sentence), passage in zip(parsed, passages([(reviews[n], s) for n, s in parsed], ngrams), strict=True):
+    for (number, sentence), passage in zip(
+        parsed, passages([(reviews[n], s) for n, s in parsed], scorers), strict=True
+    ):
         row = rows[number]
         marked = [(span, _class(term.polarity)) for term in row.aspects or () if (span := _tokens(sentence, term))]
         terms = None if row.aspects is None else [span for span, _ in marked]

@@ -13,7 +13,6 @@ from pipeline.aspects.passages import Passage, passages
 from pipeline.aspects.phases import CLASSES, NEGATIVE, POSITIVE
 from pipeline.aspects.review import Review
 from pipeline.aspects.terms import NamedAspects, plain_form
-from pipeline.classifier.model import Model
 from pipeline.messages import Aspects, Mention, SentenceVerdict
 from pipeline.settings import Settings
 
@@ -38,7 +37,7 @@ class Method:
         self._named, self._category = NamedAspects(settings.aspect), settings.category
         self.names = self._named.names
         self._model = AspectModel.load(Path(settings.aspect_model) if settings.aspect_model else None)
-        self._ngrams = Model.load()  # whose scores the aspect models were trained on
+        self._scorers = self._model.scorers()
         load_parser()
 
     def analyze(self, reviews: Sequence[Review]) -> list[Aspects]:
@@ -54,7 +53,7 @@ class Method:
         for step in _steps(parse(review.text or "" for review in readable.values())):
             owners = [numbers[place] for place, _ in step]
             made = passages(
-                [(readable[owner], sentence) for owner, (_, sentence) in zip(owners, step, strict=True)], self._ngrams
+                [(readable[owner], sentence) for owner, (_, sentence) in zip(owners, step, strict=True)], self._scorers
             )
             for owner, (verdict, value, mentions) in zip(owners, self._judge(made), strict=True):
                 results[owner].sentences.append(verdict)
@@ -68,7 +67,7 @@ class Method:
 
     def _judge(self, made: list[Passage]) -> Iterator[tuple[SentenceVerdict, float, list[Mention]]]:
         named = [self._terms(passage, found) for passage, found in zip(made, self._model.find_terms(made), strict=True)]
-        of_sentences, of_terms = self._model.judge(made, [list(own) for own in named], self._ngrams)
+        of_sentences, of_terms = self._model.judge(made, [list(own) for own in named], self._scorers.ngrams)
         remaining = iter(of_terms.tolist())
         for passage, own, chances in zip(made, named, of_sentences.tolist(), strict=True):
             sentence, text, mentions = passage.sentence, passage.review.text or "", []

@@ -7,19 +7,28 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from pipeline.aspects.evidence import SENTENCE_NUMBERS, TERM_NUMBERS, Verdicts, sentence_evidence, term_evidence, window
+from pipeline.aspects.evidence import (
+    MODEL_NUMBERS,
+    SENTENCE_NUMBERS,
+    TERM_NUMBERS,
+    Verdicts,
+    sentence_evidence,
+    term_evidence,
+    window,
+)
 from pipeline.aspects.lexicon import DATA
 from pipeline.aspects.linear import Doubles, Linear, Rows
-from pipeline.aspects.passages import Passage, log_odds
+from pipeline.aspects.passages import Passage, Scorers, log_odds
 from pipeline.aspects.phases import ClueRows, Phases
 from pipeline.aspects.terms import VECTOR, find_terms
 from pipeline.classifier import storage
+from pipeline.classifier.loading import FAST, GENERAL
 from pipeline.classifier.model import Model
 from pipeline.errors import ModelError
 from pipeline.garbage import uncollected
 
 BUNDLED = DATA / "aspects.safetensors"
-KIND = storage.Kind("aspect", format=1)  # raise the format with any change to a feature
+KIND = storage.Kind("aspect", 2, (1,))  # raise the format with any change to a feature
 _SHAPES = {
     "tagger": (VECTOR, 2),
     "neutrality": (0, 2),
@@ -57,6 +66,11 @@ class AspectModel(NamedTuple):
     terms: Linear
     threshold: float  # of the tagger
     by_opinion: bool  # whether what an opinion word points at is a term too
+    sentiment_model: str  # the name of the bundled model whose sentence scores it learnt from, such as `general-3f9a`
+
+    def scorers(self) -> Scorers:
+        """This release's version of the models that it leans on."""
+        return Scorers.load(GENERAL if self.sentiment_model.startswith(GENERAL) else FAST)
 
     @uncollected()
     def find_terms(self, passages: Sequence[Passage]) -> list[list[range]]:
@@ -73,6 +87,7 @@ class AspectModel(NamedTuple):
 
     def save(self, path: Path) -> None:
         arrays = {key: array for name in _SHAPES for key, array in getattr(self, name).arrays(name).items()}
+        arrays["sentiment_model"] = storage.as_array(self.sentiment_model)
         storage.write(path, "aspects", arrays | {"finding": np.array([self.threshold, self.by_opinion])}, KIND)
 
     @classmethod
@@ -80,8 +95,22 @@ class AspectModel(NamedTuple):
         """By default the bundled one. Raises ModelError."""
         _, arrays = storage.read(path or BUNDLED, KIND)
         try:
+            arrays = arrays if "sentiment_model" in arrays else _from_format_1(arrays)
             parts = {name: Linear.from_arrays(arrays, name, *shape) for name, shape in _SHAPES.items()}
             threshold, by_opinion = arrays["finding"].tolist()
         except (LookupError, ValueError, TypeError):
             raise ModelError(f"the model {path or BUNDLED} is damaged: its arrays are not valid") from None
-        return cls(**parts, threshold=threshold, by_opinion=bool(by_opinion))
+        return cls(
+            **parts,
+            threshold=threshold,
+            by_opinion=bool(by_opinion),
+            sentiment_model=storage.text_of(arrays, "sentiment_model"),
+        )
+
+
+def _from_format_1(arrays: storage.Arrays) -> storage.Arrays:
+    """It leans on the n-gram model alone. The sentence model's numbers get no weight, and the intercepts move past them."""
+    moved = {f"{name}.places": arrays[f"{name}.places"].copy() for name in ("sentences", "terms")}
+    for places in moved.values():
+        places[-1] += MODEL_NUMBERS
+    return {**arrays, **moved, "sentiment_model": storage.as_array(FAST)}

@@ -3,19 +3,37 @@
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pipeline.aspects.clues import Clue, clauses, find_clues
 from pipeline.aspects.parsing import Sentence
 from pipeline.aspects.review import Review
+from pipeline.classifier.loading import FAST, GENERAL, load_model
 from pipeline.classifier.model import Model
 from pipeline.spans import Spans
 
 
+class Scorers(NamedTuple):
+    """The sentiment models whose scores an aspect model leans on."""
+
+    sentences: Model
+    ngrams: Model  # for clauses, windows and whole reviews, which are too many for a slow model
+
+    @classmethod
+    def load(cls, sentences: str = GENERAL) -> Self:
+        ngrams = load_model(FAST)
+        return cls(ngrams if sentences == FAST else load_model(sentences), ngrams)
+
+
 @dataclass(slots=True)
 class Passage:
-    """`ngrams` are the n-gram classifier's log-odds of "positive": of the sentence, then of each clause."""
+    """`ngrams` are the n-gram classifier's log-odds of "positive": of the sentence, then of each clause.
+
+    `polarity` and `neutrality` are the sentence model's log-odds of "positive" and of "neutral".
+    """
 
     sentence: Sentence
     review: Review
@@ -25,6 +43,8 @@ class Passage:
     before: "Neighbour | None" = None
     after: "Neighbour | None" = None
     review_ngram: float = 0.0
+    polarity: float = 0.0
+    neutrality: float = 0.0
 
 
 @dataclass(slots=True)
@@ -37,20 +57,26 @@ class Neighbour:
     ngram: float
 
 
+def _logits(confidences: NDArray[np.float32]) -> list[float]:
+    shares = np.clip(confidences.astype(np.float64), 0.002, 0.998)
+    return list(np.log(shares / (1 - shares)).tolist())
+
+
 def log_odds(ngrams: Model, texts: Sequence[str | None]) -> list[float]:
-    negative = np.clip(ngrams.score(Spans.of(texts)).negative.astype(np.float64), 0.002, 0.998)
-    return list(np.log((1 - negative) / negative).tolist())
+    return _logits(1 - ngrams.score(Spans.of(texts)).negative)
 
 
-def passages(sentences: Sequence[tuple[Review, Sentence]], ngrams: Model) -> list[Passage]:
+def passages(sentences: Sequence[tuple[Review, Sentence]], scorers: Scorers) -> list[Passage]:
     """Sentences of one review follow each other, and share their `Review` object."""
-    made, texts = [], []
+    made, texts, ngrams = [], [], scorers.ngrams
     for review, sentence in sentences:
         clues = find_clues(sentence)
         made.append(Passage(sentence, review, clues, clauses(sentence, clues), []))
         texts += [sentence.text, *(sentence.slice(clause.start, clause.stop) for clause in made[-1].clauses)]
     scores = iter(log_odds(ngrams, texts))
-    for passage in made:
+    negative, neutral, _ = scorers.sentences.score(Spans.of([sentence.text for _, sentence in sentences]))
+    for passage, polarity, neutrality in zip(made, _logits(1 - negative), _logits(neutral), strict=True):
+        passage.polarity, passage.neutrality = polarity, neutrality
         passage.ngrams = list(itertools.islice(scores, 1 + len(passage.clauses)))
     reviews = [list(own) for _, own in itertools.groupby(made, lambda passage: id(passage.review))]
     for own, whole in zip(reviews, log_odds(ngrams, [own[0].review.text for own in reviews]), strict=True):

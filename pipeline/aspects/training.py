@@ -8,9 +8,9 @@ import numpy as np
 from pipeline.aspects.labelled import Lesson
 from pipeline.aspects.linear import Doubles, Linear, balanced
 from pipeline.aspects.model import AspectModel, by_passage, sentence_rows, term_rows
+from pipeline.aspects.passages import Scorers
 from pipeline.aspects.phases import ClueRows, Phases
 from pipeline.aspects.terms import candidates, find_terms, token_rows
-from pipeline.classifier.model import Model
 from pipeline.errors import InputError
 from pipeline.spans import Ints
 
@@ -21,7 +21,7 @@ _FOLDS = 3
 
 def train(
     lessons: Sequence[Lesson],
-    ngrams: Model,
+    scorers: Scorers,
     *,
     tagger: Linear | None = None,
     by_opinion: bool = False,
@@ -56,9 +56,11 @@ def train(
     ]
     polarities, shares = np.array([p for own in each for p in own], np.int64), np.repeat(weights, list(map(len, each)))
     known = np.flatnonzero(polarities >= 0)
-    rows = term_rows(passages, verdicts, terms, ngrams).take(known)
+    rows = term_rows(passages, verdicts, terms, scorers.ngrams).take(known)
     of_terms = Linear.fit(rows, polarities[known], 3, 0.08, balanced(polarities[known], shares[known], 0.5))
-    return AspectModel(tagger, *Phases.fit(clues, labels, weights), sentences, of_terms, THRESHOLD, by_opinion)
+    return AspectModel(
+        tagger, *Phases.fit(clues, labels, weights), sentences, of_terms, THRESHOLD, by_opinion, scorers.sentences.name
+    )
 
 
 def train_tagger(lessons: Sequence[Lesson]) -> Linear:

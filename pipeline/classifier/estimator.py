@@ -9,8 +9,8 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from pipeline.classifier.examples import Example, Label
-from pipeline.classifier.samples import MIN_EXAMPLES
-from pipeline.classifier.training import train
+from pipeline.classifier.ngram.samples import MIN_EXAMPLES
+from pipeline.classifier.ngram.training import train
 from pipeline.errors import InputError
 from pipeline.spans import Spans
 

@@ -12,3 +12,4 @@ class Example(NamedTuple):
     label: Label
     thread: str | None = None  # a thread is held out whole, or not at all
     weight: float = 1.0
+    neutral_weight: float = 1.0  # scales `weight` for the neutral head: small if the source has no neutral label

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import msgspec
+import numpy as np
 import safetensors
 import safetensors.numpy
 from numpy.typing import NDArray
@@ -19,10 +20,11 @@ Arrays = Mapping[str, NDArray[Any]]
 
 class Kind(NamedTuple):
     name: str
-    format: int
+    format: int  # that is written
+    older: tuple[int, ...] = ()  # formats that are read too
 
 
-SENTIMENT = Kind("sentiment", format=2)  # raise the format with any change to what a key, a slot or a term means
+SENTIMENT = Kind("sentiment", 3, (2,))  # raise the format with any change to what a key, a slot or a term means
 
 
 class _Version(msgspec.Struct, omit_defaults=True):
@@ -41,6 +43,15 @@ def checksum(name: str, arrays: Arrays) -> int:
     for key, array in sorted(arrays.items()):
         crc = zlib.crc32(array.data, zlib.crc32(f"{key}{array.dtype.str}{array.shape}".encode(), crc))
     return crc
+
+
+def as_array(text: str) -> NDArray[np.uint8]:
+    return np.frombuffer(text.encode(), np.uint8)
+
+
+def text_of(arrays: Arrays, key: str) -> str:
+    """What `as_array` stored under the key; empty if the key is missing."""
+    return arrays[key].tobytes().decode(errors="replace") if key in arrays else ""
 
 
 def write(path: Path, name: str, arrays: Arrays, kind: Kind = SENTIMENT) -> None:
@@ -77,7 +88,7 @@ def read(path: Path, kind: Kind = SENTIMENT) -> tuple[str, Arrays]:
                 raise ModelError(
                     f"{path} is a model of kind {about.kind!r}, and one of kind {kind.name!r} is needed here"
                 )
-            if (version := about.format) != kind.format:
+            if (version := about.format) not in (kind.format, *kind.older):
                 cure = "upgrade Moodvane" if version > kind.format else "train it again"
                 raise ModelError(f"the model {path} has format {version}, and this release reads {kind.format}; {cure}")
             stated = msgspec.json.decode(manifest, type=_Manifest)

@@ -7,8 +7,8 @@ from pathlib import Path
 from pipeline.aspects.labelled import lessons
 from pipeline.aspects.measures import calls
 from pipeline.aspects.model import AspectModel
+from pipeline.aspects.passages import Scorers
 from pipeline.aspects.training import train
-from pipeline.classifier.model import Model
 from pipeline.cli.display import print_json, print_table
 from pipeline.cli.rows import BadRows
 from pipeline.cli.terminal import say
@@ -22,11 +22,11 @@ _FEWEST_TERMS = 200  # to learn from; with fewer, the bundled way of finding ter
 
 def train_aspects(files: Sequence[Path], settings: Settings, output: Path) -> None:
     bad_rows, sources = BadRows(), (open_source(file, settings, say, labelled=True) for file in files)
-    rows, ngrams = read_marked(sources, bad_rows), Model.load()
+    rows, scorers = read_marked(sources, bad_rows), Scorers.load()
     say(f"Parsing {len(rows):,} sentences")
-    made = lessons(rows, ngrams)
+    made = lessons(rows, scorers)
     tagger = AspectModel.load().tagger if sum(len(lesson.polarities) for lesson in made) < _FEWEST_TERMS else None
-    model = train(made, ngrams, tagger=tagger, by_opinion=tagger is not None, progress=say)
+    model = train(made, scorers, tagger=tagger, by_opinion=tagger is not None, progress=say)
     model.save(output)
     say(f"Wrote {output}; `moodvane evaluate --aspects --aspect-model {output}` measures it on other sentences")
     bad_rows.finish()
@@ -35,8 +35,9 @@ def train_aspects(files: Sequence[Path], settings: Settings, output: Path) -> No
 def evaluate_aspects(file: Path, settings: Settings, as_json: bool) -> None:
     bad_rows, model_file = BadRows(), settings.aspect_model
     rows = read_marked([open_source(file, settings, say, labelled=True)], bad_rows)
-    model, ngrams = AspectModel.load(Path(model_file) if model_file else None), Model.load()
-    found = calls(model, lessons(rows, ngrams), ngrams)
+    model = AspectModel.load(Path(model_file) if model_file else None)
+    scorers = model.scorers()
+    found = calls(model, lessons(rows, scorers), scorers.ngrams)
     if not (found.sentences or found.marked):
         raise InputError("no row has a `label`, or `aspects` with a `start` and an `end`")
     measures = found.measures()

@@ -15,9 +15,10 @@ from pipeline.settings import Settings
 @click.option("--aspects", is_flag=True, help="Measure an aspect model, on labelled sentences.")
 @with_settings("layout", "files", "fields", "scoring", "aspects")
 def command(settings: Settings, file: Path, as_json: bool, report: Path | None, aspects: bool) -> None:
-    """Compare raw and corrected scores on labelled comments.
+    """Say how often the labels are right, on comments that you have labelled.
 
-    Rows have a `label` or `stars`. Every rule is tried, whatever --rule says.
+    Rows have a `label` or `stars`. The headline is for the label that --model and --rule deliver; below it, every
+    rule is compared.
 
     \b
     Example:
@@ -31,6 +32,7 @@ def command(settings: Settings, file: Path, as_json: bool, report: Path | None, 
         return evaluate_aspects(file, settings, as_json)
 
     import contextlib
+    import shutil
 
     from pipeline.cli.display import print_json, print_table
     from pipeline.cli.rows import BadRows
@@ -38,19 +40,20 @@ def command(settings: Settings, file: Path, as_json: bool, report: Path | None, 
     from pipeline.files.writing import whole_file
     from pipeline.reports.evaluation import evaluate
     from pipeline.reports.evaluation_page import evaluation_page
-    from pipeline.reports.evaluation_text import summary, tables
+    from pipeline.reports.evaluation_text import headline_tables, summary, two_class_note, two_class_tables
     from pipeline.reports.replay import gather
 
     bad_rows = BadRows()
     with whole_file(report, [file]) if report else contextlib.nullcontext() as page:
         source = reading.open_source(file, settings, say, labelled=True)
-        result = evaluate(gather(source.batches(), source.settings, bad_rows), settings)
+        result = evaluate(gather(source.batches, source.settings, bad_rows), settings)
         if page:
             page.write(evaluation_page(result, file.name).encode(errors="replace"))
     if as_json or not sys.stdout.isatty():
         print_json([result])
     else:
-        click.echo(summary(result))
-        for headings, rows in tables(result):
-            print_table(headings, rows)
+        for words, tables in ((summary, headline_tables), (two_class_note, two_class_tables)):
+            click.echo(click.wrap_text(words(result), shutil.get_terminal_size().columns))
+            for headings, rows in tables(result):
+                print_table(headings, rows)
     bad_rows.finish()

@@ -32,6 +32,7 @@ def command(settings: Settings, file: Path, output: Path | None, alerts: Path | 
     from pipeline.files.tables import WRITERS, write_lines
     from pipeline.files.writing import whole_file
     from pipeline.results import render
+    from pipeline.stages import Scorer
 
     output = None if output == Path("-") else output
     if not (write := WRITERS.get(output.suffix.lower()) if output else write_lines):
@@ -45,14 +46,15 @@ def command(settings: Settings, file: Path, output: Path | None, alerts: Path | 
             for path in (output, alerts, report)
         )
         source = reading.open_source(file, settings, notify=say)
+        scorer = Scorer(source.settings)
         if page:
             from pipeline.reports.mood import MoodReport
 
-            mood = MoodReport(source.settings)
+            mood = MoodReport(source.settings, scorer.model)
 
         def results() -> Iterator[memoryview]:
             score = scoring.score_as_it_comes if piped else scoring.score_in_time_order
-            for corrected in score(source.batches(), source.settings, bad_rows):
+            for corrected in score(source.batches(scorer.step), scorer, source.settings, bad_rows):
                 if alerts_file:
                     alerts_file.write(msgspec.json.Encoder().encode_lines(corrected.alerts))
                 if page:

@@ -16,14 +16,14 @@ from pipeline.settings import Settings
 @click.command("train")
 @click.argument("files", metavar="FILE...", nargs=-1, required=True, type=PATH)
 @click.option("-o", "--output", metavar="MODEL", required=True, type=PATH, help="The model file to write.")
-@click.option("--from", "base", metavar="MODEL", help="Adapt this model file, or `general`, the bundled model.")
+@click.option("--from", "base", metavar="MODEL", help="Adapt this model file, or a bundled model: general or fast.")
 @click.option("--balanced", is_flag=True, help="Weigh the labels equally, if their shares are unlike your stream's.")
 @click.option("--aspects", is_flag=True, help="Make an aspect model, from labelled sentences.")
 @with_settings("files", "fields")
 def command(
     settings: Settings, files: tuple[Path, ...], output: Path, base: str | None, balanced: bool, aspects: bool
 ) -> None:
-    """Make a model from labelled comments.
+    """Make an n-gram model, of the same kind as `fast`, from labelled comments.
 
     Each FILE is any that `score` reads. A row has a `text` and a `label`: negative, neutral or positive. Without
     a label, `stars` decides: up to 2 is negative, from 4 positive, and the rest are left out. The same files always
@@ -43,13 +43,20 @@ def command(
 
         return train_aspects(files, settings, output)
 
-    from pipeline.classifier.adapting import adapt
-    from pipeline.classifier.model import Model
-    from pipeline.classifier.training import train
+    from pipeline.classifier.loading import FAST, GENERAL, HUB
+    from pipeline.classifier.ngram.adapting import adapt
+    from pipeline.classifier.ngram.model import NgramModel
+    from pipeline.classifier.ngram.training import train
     from pipeline.files.labelled import examples_in
     from pipeline.files.reading import open_source
 
-    start = None if base is None else Model.load(None if base == "general" else Path(base))
+    if base and base.startswith(HUB):
+        raise InputError(f"--from cannot adapt {base}: give general, fast or a model file")
+    if base == GENERAL:
+        say(
+            "Adapting the n-gram half of general, which is `fast`: compare the result with general by `moodvane evaluate`"
+        )
+    start = None if base is None else NgramModel.load(None if base in (GENERAL, FAST) else Path(base))
     bad_rows, sources = BadRows(), (open_source(file, settings, say, labelled=True) for file in files)
     examples = [example for source in sources for example in examples_in(source, bad_rows)]
     counts = Counter(example.label for example in examples)

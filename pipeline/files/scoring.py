@@ -27,17 +27,21 @@ class Corrected(NamedTuple):
     alerts: list[Alert]  # in the order in which they were raised, not always by these comments
 
 
-def score_as_it_comes(batches: Iterable[Batch], settings: Settings, on_dropped: OnDropped) -> Iterator[Corrected]:
-    scorer, corrector = Scorer(settings), Corrector(settings)
+def score_as_it_comes(
+    batches: Iterable[Batch], scorer: Scorer, settings: Settings, on_dropped: OnDropped
+) -> Iterator[Corrected]:
+    corrector = Corrector(settings)
     for batch in batches:
         (scored, partitions, _), dropped = scorer.score(batch)
         on_dropped(batch, dropped)
         yield Corrected(scored, *corrector.correct(scored.events, partitions, time.time(), scored.part))
 
 
-def score_in_time_order(batches: Iterable[Batch], settings: Settings, on_dropped: OnDropped) -> Iterator[Corrected]:
+def score_in_time_order(
+    batches: Iterable[Batch], scorer: Scorer, settings: Settings, on_dropped: OnDropped
+) -> Iterator[Corrected]:
     """Comments reach their contexts in the order of their timestamps, and are yielded in the order of their rows."""
-    scorer, corrector, now = Scorer(settings), Corrector(settings), time.time()
+    corrector, now = Corrector(settings), time.time()
     with Spool() as spool:
         # 1. Score every row. Only the events stay in memory.
         tickets, firsts, raw_events, raw_partitions = [], [0], bytearray(), bytearray()

@@ -5,6 +5,7 @@ from msgspec import Struct, structs
 
 from pipeline.context.events import NEGATIVE, NEUTRAL, NO_CONTEXT, ONE, UNKNOWN, Records
 from pipeline.reports import measures
+from pipeline.reports.headline import Headline, headline
 from pipeline.reports.replay import Stream, replay, shuffled, threads_of
 from pipeline.settings import Settings
 from pipeline.spans import Ints
@@ -48,6 +49,7 @@ class Course(Struct):
 
 class Evaluation(Struct):
     model: str
+    headline: Headline
     comments: int
     polar: int
     neutral: int
@@ -60,7 +62,7 @@ class Evaluation(Struct):
 
 
 def evaluate(stream: Stream, settings: Settings) -> Evaluation:
-    """`settings` are those that the stream was gathered with. Every rule is tried, whichever they name."""
+    """`settings` are those that the stream was gathered with. The headline is under their rule; below it, every rule is tried."""
     comments, truth = stream.comments, stream.truth
     threads, polar = threads_of(comments), truth <= NEGATIVE
     lone, blocks = measures.lone_dissent(truth, threads), measures.blocks_of(threads)
@@ -93,6 +95,7 @@ def evaluate(stream: Stream, settings: Settings) -> Evaluation:
 
     return Evaluation(
         stream.model,
+        headline(stream, real["raw" if settings.rule == "none" else settings.rule], settings.rule),
         len(truth),
         int(polar.sum()),
         int((truth == NEUTRAL).sum()),

@@ -2,20 +2,19 @@
 
 from pipeline.reports.charts import Axis, Points, bar_chart, line_chart
 from pipeline.reports.evaluation import Evaluation
-from pipeline.reports.evaluation_text import summary, tables
-from pipeline.reports.page import render
+from pipeline.reports.evaluation_text import headline_tables, summary, two_class_note, two_class_tables
+from pipeline.reports.page import plain, render
 
 
 def evaluation_page(result: Evaluation, source: str) -> str:
     rules = result.rules.items()
-    cells = ["pos → pos", "pos → neg", "neg → pos", "neg → neg"]
-    confusion = {name: [count for row in each.confusion for count in row] for name, each in rules}
+    cells = result.headline.confusion
+    calls = {f"called {call}": [row[call] for row in cells.values()] for call in next(iter(cells.values()))}
     curves: dict[str, Points] = {name: each.calibration for name, each in rules}
     gains = {name: [100 * band.gain for band in each.gain_by_length] for name, each in rules}
     lengths = [f"{b.shortest}–{b.longest} ({b.comments:,})" for b in result.rules["raw"].gain_by_length]
     score = Axis.over("negative score", 0, 1)
     charts = [
-        bar_chart("Confusion", "label → call", "comments", cells, confusion),
         line_chart("Calibration", score, Axis.over("share negative", 0, 1), curves | {"ideal": [(0, 0), (1, 1)]}),
         bar_chart(
             "Gain by thread length", "thread length (comments measured)", "points of accuracy over raw", lengths, gains
@@ -27,5 +26,9 @@ def evaluation_page(result: Evaluation, source: str) -> str:
         dots: dict[str, Points] = {"label (1 is negative)": list(enumerate(course.truth, 1))}
         along = Axis.over("comment", 0, max(5, len(course.truth)))
         charts.append(line_chart(f"The course of {course.context}", along, score, lines, dots))
-    title = f"Evaluation of {source}"
-    return render("evaluation.html", title=title, summary=summary(result), tables=tables(result), charts=charts)
+    confusion = bar_chart("Confusion of the delivered label", "labelled", "comments", list(cells), calls)
+    parts = [
+        (summary(result), headline_tables(result), [confusion]),
+        (two_class_note(result), two_class_tables(result), charts),
+    ]
+    return render("evaluation.html", title=f"Evaluation of {source}", parts=parts, plain=plain)

@@ -1,8 +1,5 @@
 """The report on a scored file: one page, for someone who will send it on."""
 
-import re
-from pathlib import Path
-
 import numpy as np
 
 from pipeline.classifier.model import Model
@@ -13,18 +10,17 @@ from pipeline.reports import mood_aspects, mood_timeline
 from pipeline.reports.mood_contexts import LARGE, Soured, Standings, entries_in
 from pipeline.reports.mood_sample import Sample
 from pipeline.reports.mood_words import Usage
-from pipeline.reports.page import render
+from pipeline.reports.page import plain, render
 from pipeline.settings import Settings
 
 _SAMPLE, _CONTEXT_SAMPLE = 20_000, 500
-_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 class MoodReport:
     """Takes a file's batches in row order. Its memory does not grow with the file."""
 
-    def __init__(self, settings: Settings) -> None:
-        self._settings, self._fields = settings, Fields(settings.field, ())
+    def __init__(self, settings: Settings, model: Model) -> None:
+        self._settings, self._model, self._fields = settings, model, Fields(settings.field, ())
         self._labels = np.zeros((len(LABELS), len(LABELS)), np.int64)  # raw by corrected
         self._timeline, self._standings, self._soured = mood_timeline.Timeline(), Standings(), Soured()
         self._sample = Sample(_SAMPLE, self._fields)
@@ -49,7 +45,7 @@ class MoodReport:
             sample.add(scored, entries_in(context, scored, sided))
 
     def page(self, title: str) -> str:
-        model = Model.load(Path(self._settings.model) if self._settings.model else None)
+        model = self._model
         series, items = self._timeline.series(), self._sample.items
         alert_times = [alert.time_ms for alert in self._soured.alerts if alert.time_ms is not None]
         usage = Usage(items)
@@ -60,7 +56,7 @@ class MoodReport:
         ]
         return render(
             "mood.html",
-            title=_plain(title, 200),
+            title=plain(title, 200),
             total=int(self._labels.sum()),
             labels=dict(zip(LABELS, self._labels.sum(axis=0).tolist(), strict=True)),
             to_negative=int(self._labels[POSITIVE, NEGATIVE]),
@@ -78,15 +74,10 @@ class MoodReport:
             snippets_only=not any(said.whole for said in items),
             opinions=mood_aspects.opinions([said.text for said in items if said.text], self._settings),
             model=model.name,
-            plain=_plain,
+            plain=plain,
             moment=mood_timeline.moment,
             percent=_percent,
         )
-
-
-def _plain(text: str, longest: int = 80) -> str:
-    """Someone's text, cut to length, without the codes that would reorder or hide what is around it."""
-    return _CONTROLS.sub(" ", text if len(text) <= longest else text[: longest - 1] + "…")
 
 
 def _percent(share: float) -> str:

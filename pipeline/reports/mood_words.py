@@ -1,7 +1,6 @@
 """The words that set negative comments apart from positive ones, and that the model weighs that way."""
 
 import functools
-import html
 import math
 import re
 import unicodedata
@@ -9,15 +8,16 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from pipeline.classifier.cleanup import clean
 from pipeline.classifier.model import Model
 from pipeline.context.events import NEGATIVE, POSITIVE
 from pipeline.reports.mood_sample import Said
 from pipeline.spans import Spans
 
-_UNREAD = re.compile(r"https?://\S+|@\w+|</?[a-z][^<>]{0,200}>")
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
 # The model's least confidence in a word on its own, and the most that it may find it neutral, as it does function words.
 _WEIGHED = ((0.85, 0.15), (0.95, 0.5))
+_MOST_WEIGHED = 300  # of the commonest words: a slow model takes milliseconds for each
 _RATIO, _RATIO_WITHIN = 3, 2  # how much commoner a word is on its side
 
 
@@ -36,7 +36,7 @@ def _pattern() -> re.Pattern[str]:
 
 
 def _words(text: str) -> set[str]:
-    plain = _UNREAD.sub(" ", html.unescape(text).lower().replace("\u2019", "'"))
+    plain = text.lower().replace("\u2019", "'")
     return {word or pair for word, pair in _pattern().findall(plain)}
 
 
@@ -46,15 +46,16 @@ class Usage:
     def __init__(self, sample: Sequence[Said]) -> None:
         self._uses: dict[int, Counter[str]] = {NEGATIVE: Counter(), POSITIVE: Counter()}
         self._sizes = Counter(said.label for said in sample if said.text)
-        for said in sample:
+        for said, text in zip(sample, clean(Spans.of([said.text for said in sample])).strings(), strict=True):
             if said.label in self._uses:
-                self._uses[said.label].update(_words(said.text))
+                self._uses[said.label].update(_words(text or ""))
 
     def driving(self, side: int, model: Model, count: int, within: "Usage | None" = None) -> list[Word]:
         """A soured context has few positive comments to compare with, so its words must lean `within` the file too."""
         uses, least = self._uses[side], 1 + (self._sizes[side] >= 50)
         words = [word for word, n in uses.items() if n >= least and self._leans(word, side, _RATIO)]
         words = [word for word in words if not within or within._leans(word, side, _RATIO_WITHIN)]
+        words = sorted(words, key=lambda word: (-uses[word], word))[:_MOST_WEIGHED]
         scores, ranked = model.score(Spans.of(words)), []
         for word, negative, neutral in zip(words, scores.negative.tolist(), scores.neutral.tolist(), strict=True):
             sure = min(0.999, negative if side == NEGATIVE else 1 - negative)

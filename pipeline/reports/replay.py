@@ -1,12 +1,14 @@
 """Labelled comments, scored once and replayed through the second stage as often as wanted."""
 
-from collections.abc import Iterable
+import heapq
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
-from pipeline.context.events import EVENT, LABELS, NEGATIVE, NO_CONTEXT, UNKNOWN, VERDICT, Records
+from pipeline.context.events import EVENT, LABELS, NEGATIVE, NO_CONTEXT, ONE, UNKNOWN, VERDICT, Records
 from pipeline.errors import InputError, SettingsError
 from pipeline.files.labelled import Labels
 from pipeline.files.ordering import time_order
@@ -18,6 +20,7 @@ from pipeline.spans import Ints
 from pipeline.stages import Corrector, Scorer
 
 _STEP = 1 << 16  # events corrected at once
+_MOST_DOUBTFUL, _QUOTED_CHARACTERS = 500, 280
 
 
 class Stream(NamedTuple):
@@ -28,14 +31,22 @@ class Stream(NamedTuple):
     truth: Ints
     names: dict[tuple[int, int], str]  # of the contexts, by their keys
     model: str
+    doubtful: dict[int, tuple[str, str]]  # the id and text of the comments whose raw scores are furthest from the truth
 
     @property
     def comments(self) -> Records:
         return self.events.compress(self.events["whole"] == 1)
 
 
-def gather(batches: Iterable[Batch], settings: Settings, on_dropped: OnDropped) -> Stream:
-    """Raises InputError if no row is labelled negative or positive."""
+def confidence_in(labels: Ints, negative: NDArray[np.uint16], neutral: NDArray[np.uint16]) -> NDArray[np.float64]:
+    """What scores, in ten-thousandths, give to each comment's label; 1 where it has none."""
+    opinion = 1 - neutral / ONE
+    shares = [opinion * (1 - negative / ONE), opinion * negative / ONE, neutral / ONE, np.ones(len(labels))]
+    return np.asarray(np.choose(labels, shares))
+
+
+def gather(batches: Callable[[int | None], Iterable[Batch]], settings: Settings, on_dropped: OnDropped) -> Stream:
+    """`batches` is as `Source.batches`. Raises InputError if no row is labelled negative or positive."""
     scorer = Scorer(msgspec.structs.replace(settings, carry="all"))
     labels = Labels(settings, required=False)
     answers = {path for source in labels.fields.sources.values() for path in source.split("|")}
@@ -44,8 +55,11 @@ def gather(batches: Iterable[Batch], settings: Settings, on_dropped: OnDropped) 
             raise SettingsError(f"--field {name}={source} would give the answer away")
     names: dict[tuple[int, int], str] = {}
     parts = [(np.empty(0, EVENT), np.empty(0, np.int64), np.empty(0, np.int64))]
-    for batch in batches:
-        (scored, partitions, rows), dropped = scorer.score(batch)
+    doubtful: list[tuple[float, int, str, str]] = []  # confidence, entry, id and text
+    count = 0
+    for batch in batches(scorer.step):
+        comments, dropped = scorer.intake.read(batch)
+        (scored, partitions, rows), _ = scorer.score_read(comments, dropped, batch.times)
         truth, keys = np.full(len(rows), UNKNOWN), scored.events[["high", "low"]].tolist()
         for entry in np.flatnonzero(scored.events["whole"]).tolist():
             if keys[entry] not in names:
@@ -56,14 +70,24 @@ def gather(batches: Iterable[Batch], settings: Settings, on_dropped: OnDropped) 
                 dropped[int(rows[entry])] = Reject("BadField", str(error))
         on_dropped(batch, dropped)
         kept = ~np.isin(rows, list(dropped))
-        parts.append((scored.events[kept], partitions[kept], truth[kept]))
+        events, places = scored.events[kept], np.searchsorted(comments.rows, rows[kept])
+        parts.append((events, partitions[kept], truth[kept]))
+        confidence = confidence_in(truth[kept], events["negative"], events["neutral"])
+        entries = np.argsort(confidence, kind="stable")[: min(_MOST_DOUBTFUL, np.count_nonzero(confidence < 0.5))]
+        ids, texts = (column.take(places[entries]).strings() for column in (comments.ids, comments.texts))
+        quotes = [(text or "")[:_QUOTED_CHARACTERS] for text in texts]
+        doubtful += zip(confidence[entries].tolist(), (count + entries).tolist(), map(str, ids), quotes, strict=True)
+        doubtful, count = heapq.nsmallest(_MOST_DOUBTFUL, doubtful), count + len(events)
     events = np.concatenate([part[0] for part in parts], dtype=EVENT)
     partitions, truth = np.concatenate([part[1] for part in parts]), np.concatenate([part[2] for part in parts])
     if not (truth <= NEGATIVE).any():
         raise InputError("no row is labelled negative or positive: give the rows a `label`, or `stars` out of five")
     order = time_order(events["time_ms"])
     events = events[order]
-    return Stream(events, partitions[order], truth[order][events["whole"] == 1], names, scorer.model.name)
+    is_comment, numbers = events["whole"] == 1, np.empty(len(events), np.int64)
+    numbers[order] = is_comment.cumsum() - 1  # each entry's place among the comments, in stream order
+    quoted = {int(numbers[entry]): (name, text) for _, entry, name, text in doubtful}
+    return Stream(events, partitions[order], truth[order][is_comment], names, scorer.model.name, quoted)
 
 
 def replay(stream: Stream, settings: Settings) -> Records:

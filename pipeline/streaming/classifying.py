@@ -1,7 +1,9 @@
 """The classifier agent's work: comments -> `scored`, and dead letters."""
 
+import asyncio
 from collections import defaultdict
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 
 import msgspec
 import numpy as np
@@ -31,9 +33,20 @@ class Classifying(Stage):
     def __init__(self, settings: Settings, topics: Mapping[str, Topic]) -> None:
         self._partitions = topics["scored"].partitions
         limit = min(MAX_COMMENT_BYTES, min(topics["scored"].limit, topics["sentiment"].limit) - _GROWTH)
-        self.scorer = Scorer(msgspec.structs.replace(settings, partitions=self._partitions), limit)
+        self.scorer = Scorer(msgspec.structs.replace(settings, partitions=self._partitions), limit, threads=1)
+        self.handled = 0  # records, so far
+        self._thread = None
+        if self.scorer.step:  # commits and heartbeats must go on while a slow model works
+            self._thread, self.fetch_bytes, self.most_records = ThreadPoolExecutor(1), 64 << 10, self.scorer.step
 
     async def handle(self, chunk: Chunk) -> None:
+        if self._thread and chunk.records.values.size:
+            await asyncio.get_running_loop().run_in_executor(self._thread, self._fill, chunk)
+        else:
+            self._fill(chunk)
+
+    def _fill(self, chunk: Chunk) -> None:
+        self.handled += chunk.records.values.size
         records = chunk.records
         times = np.where(records.times < 0, NO_TIME, records.times)
         batch = Batch(records.values, f"{chunk.topic}:{chunk.partition}:", records.offsets, times)

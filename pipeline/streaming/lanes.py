@@ -59,6 +59,12 @@ class Lanes:
                 return f"partition {partition} of {topic} is behind, and has made no progress for {idle:.0f} s"
         return None
 
+    def lag(self, stage: Stage) -> int:
+        """The comments that wait for a stage."""
+        return round(
+            sum(lane.behind * lane.comments_per_offset for lane in list(self.open.values()) if lane.stage is stage)
+        )
+
     def _export(self, stage: Stage) -> None:
         def own() -> list[Lane]:
             return [lane for lane in list(self.open.values()) if lane.stage is stage]
@@ -66,9 +72,7 @@ class Lanes:
         def oldest() -> float:
             return max([0.0, *(time.time() - lane.oldest for lane in own() if lane.behind)])
 
-        metrics.LAG.labels(stage.name).set_function(
-            lambda: round(sum(lane.behind * lane.comments_per_offset for lane in own()))
-        )
+        metrics.LAG.labels(stage.name).set_function(lambda: self.lag(stage))
         metrics.LAG_SECONDS.labels(stage.name).set_function(oldest)
         metrics.PARTITIONS.labels(stage.name).set_function(lambda: sum(lane.ready for lane in own()))
         metrics.LANE_RESTARTS.labels(stage.name)

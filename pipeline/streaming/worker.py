@@ -6,6 +6,7 @@ import logging
 import os
 import signal
 import sys
+import time
 from collections.abc import Callable
 
 import msgspec
@@ -15,6 +16,7 @@ from pipeline.cli.terminal import log_to_terminal, say, silence_libraries
 from pipeline.errors import AccessDenied, BrokerUnavailable, MoodvaneError
 from pipeline.streaming import metrics, web
 from pipeline.streaming.agents import sentiment_app
+from pipeline.streaming.backlog import BacklogWatch
 from pipeline.streaming.classifying import Classifying
 from pipeline.streaming.lanes import Lanes
 from pipeline.streaming.orders import DENIED, REFUSED, UNAVAILABLE, Orders
@@ -56,7 +58,18 @@ async def work(orders: Orders) -> None:
         settings.host,
         settings.metrics_port + orders.index,
     )
+    watches = [asyncio.create_task(_watch(lanes, stage)) for stage in stages if isinstance(stage, Classifying)]
     await lanes.run(stop)
+    for watch in watches:
+        watch.cancel()
+
+
+async def _watch(lanes: Lanes, stage: Classifying) -> None:
+    backlog = BacklogWatch(stage.scorer.model.name, slow=bool(stage.scorer.step))
+    while True:
+        if advice := backlog.advice(time.monotonic(), lanes.lag(stage), stage.handled):
+            log.warning(advice)
+        await asyncio.sleep(5)
 
 
 def _on_stop(action: Callable[[], None]) -> None:

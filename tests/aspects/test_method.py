@@ -10,10 +10,10 @@ from pipeline.aspects.lexicon import polarity_of, prior
 from pipeline.aspects.method import Method
 from pipeline.aspects.model import BUNDLED, AspectModel
 from pipeline.aspects.parsing import MAX_PIECE, parse
-from pipeline.aspects.passages import passages
+from pipeline.aspects.passages import Scorers, passages
 from pipeline.aspects.review import Review
 from pipeline.aspects.shifters import SHIFTERS
-from pipeline.classifier.model import Model
+from pipeline.classifier.ngram.model import NgramModel
 from pipeline.errors import ModelError
 from pipeline.settings import Settings
 from tests.support import moodvane, seeded, write_lines
@@ -32,7 +32,7 @@ def clues(text):
 
 def features(text):
     ((_, sentence),) = parse([text])
-    return sentence_features(passages([(Review("1", text, 4, "Cameras"), sentence)], Model.load())[0], [])
+    return sentence_features(passages([(Review("1", text, 4, "Cameras"), sentence)], Scorers.load("fast"))[0], [])
 
 
 def test_prior_polarity():
@@ -140,7 +140,7 @@ def test_offsets_are_exact_and_neighbours_change_no_label(analyze, texts):
 
 def test_the_two_kinds_of_model_are_told_apart():
     with pytest.raises(ModelError, match="kind 'aspect'"):
-        Model.load(BUNDLED)
+        NgramModel.load(BUNDLED)
     assert AspectModel.load().by_opinion
 
 

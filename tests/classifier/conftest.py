@@ -3,7 +3,7 @@ import random
 import pytest
 
 from pipeline.classifier.examples import Example
-from pipeline.classifier.model import Model
+from pipeline.classifier.loading import load_model
 
 WORDS = {
     "negative": ["awful", "broken", "useless", "slow"],
@@ -13,8 +13,18 @@ WORDS = {
 
 
 @pytest.fixture(scope="session")
-def bundled():
-    return Model.load()
+def fast():
+    return load_model("fast")
+
+
+@pytest.fixture(scope="session")
+def general():
+    return load_model("general")
+
+
+@pytest.fixture(params=["general", "fast"])
+def bundled(request):
+    return request.getfixturevalue(request.param)
 
 
 @pytest.fixture(scope="session")

@@ -5,7 +5,7 @@ import re
 import pytest
 from click.testing import CliRunner
 
-from pipeline.classifier.model import BUNDLED, Model
+from pipeline.classifier.ngram.model import BUNDLED, NgramModel
 from pipeline.cli.train import command
 from pipeline.errors import InputError, ModelError
 from pipeline.files.labelled import read_examples
@@ -25,7 +25,7 @@ def test_labels_and_gzipped_stars_give_the_same_model_every_time(tmp_path):
     labels.write_bytes(lines({"text": f"order {n} was dire", "label": "negative"} for n in range(30)))
     stars.write_bytes(gzip.compress(lines({"text": f"order {n} was grand", "stars": 5} for n in range(30))))
     result = run(labels, stars, "-o", output)
-    first, model = output.read_bytes(), Model.load(output)
+    first, model = output.read_bytes(), NgramModel.load(output)
     assert (result.exit_code, result.stdout) == (0, "")
     assert model.name.startswith("my-shop-")
     assert model.name in result.stderr
@@ -83,13 +83,15 @@ def test_bad_paths_are_refused(tmp_path, source, output, message):
 
 def test_adapting_learns_new_words_and_keeps_old_ones(tmp_path):
     rows, output = tmp_path / "few.jsonl", tmp_path / "model"
-    words = {"negative": "nerfed", "positive": "buffed", "neutral": "listed"}
+    words = {"negative": "glorbed", "positive": "snerped", "neutral": "listed"}
     rows.write_bytes(lines({"text": f"hero {n} got {words[k]}", "label": k} for n in range(60) for k in words))
     result = run(rows, "--from", "general", "-o", output)
     first = output.read_bytes()
     after, before = map(float, re.search(r"([\d.]+)% right \(([\d.]+)% before", result.stderr).groups())
     assert after > 90 > before
-    scores = Model.load(output).score(Spans.of(["it got nerfed", "it got buffed", "Terrible service", "Great, thanks"]))
+    scores = NgramModel.load(output).score(
+        Spans.of(["it got glorbed", "it got snerped", "Terrible service", "Great, thanks"])
+    )
     assert (scores.negative > 0.5).tolist() == [True, False, True, False]
     run(rows, "--from", BUNDLED, "-o", output)
     assert output.read_bytes() == first

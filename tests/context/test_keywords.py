@@ -70,7 +70,7 @@ def test_a_comment_counts_toward_all_its_contexts_and_is_corrected_by_one(contex
         {"text": "I love it", "thread": "t"},
         {"text": "I love it"},
     ]
-    results = Analyzer(keyword=["zoom", "battery"], context=context).analyze(comments)
+    results = Analyzer(model="fast", keyword=["zoom", "battery"], context=context).analyze(comments)
     assert results[0].keywords == ["zoom", "battery"]
     assert [(r.context, r.context_size, r.context_share) for r in results] == [
         (first, 0, None),

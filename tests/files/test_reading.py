@@ -250,10 +250,16 @@ def test_labels_and_stars_are_found_by_their_usual_names(tmp_path):
     assert [(e.text, e.label) for e in read_examples(tmp_path / "a.csv")] == [("a", "positive"), ("b", "negative")]
 
 
-def test_a_large_file_tells_its_progress(read, monkeypatch):
-    monkeypatch.setattr(progress, "_LARGE_BYTES", 1)
+def test_slow_work_gets_small_batches_and_is_told_the_time_left(tmp_path, monkeypatch):
     monkeypatch.setattr(progress, "_SECONDS_BETWEEN_LINES", -1)
-    assert read("text\na\nb\n").notes == ["Read 100% of in.csv: 2 rows"]
+    (tmp_path / "in.json").write_text(json.dumps([{"text": "a"}] * 10))
+    notes = []
+    batches = list(open_source(tmp_path / "in.json", Settings(), notes.append).batches(most_rows=4))
+    assert [batch.positions.tolist() for batch in batches] == [[1, 2, 3, 4], [5, 6, 7, 8], [9, 10]]
+    assert [re.sub(r"\d+ s left", "N s left", note) for note in notes] == [
+        "Read 40% of in.json: 4 rows, about N s left",
+        "Read 80% of in.json: 8 rows, about N s left",
+    ]
 
 
 WHEN = "2026-03-04T21:05:00Z"

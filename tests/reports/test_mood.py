@@ -7,7 +7,7 @@ import sys
 import numpy as np
 import pytest
 
-from pipeline.classifier.model import Model
+from pipeline.classifier.ngram.model import NgramModel
 from pipeline.context.events import NEGATIVE, POSITIVE
 from pipeline.files.scoring import score_as_it_comes, score_in_time_order
 from pipeline.intake.fields import Fields
@@ -18,6 +18,7 @@ from pipeline.reports.mood_sample import Said, Sample
 from pipeline.reports.mood_timeline import Timeline
 from pipeline.reports.mood_words import Usage
 from pipeline.settings import Settings
+from pipeline.stages import Scorer
 from tests.ops.tools import need
 from tests.support import batch_of
 
@@ -38,11 +39,12 @@ def souring(thread="launch", bad=BAD, prefix="c"):
 
 
 def scored(comments, settings, score=score_in_time_order):
-    return score([batch_of(*comments[at : at + 30]) for at in range(0, len(comments), 30)], settings, lambda *_: None)
+    batches = [batch_of(*comments[at : at + 30]) for at in range(0, len(comments), 30)]
+    return score(batches, Scorer(settings), settings, lambda *_: None)
 
 
 def page_of(comments, title="Mood", score=score_in_time_order, **given):
-    report = MoodReport(settings := Settings(**given))
+    report = MoodReport(settings := Settings(model="fast", **given), NgramModel.load())
     for corrected in scored(comments, settings, score):
         report.add(corrected)
     return report.page(title)
@@ -102,7 +104,7 @@ def test_wrong_clocks_and_disorder(count):
 def test_memory_is_bounded():
     comments = [{"text": BAD, "thread": "big" if n % 2 else f"t{n}"} for n in range(300)]
     standings, sample = Standings(capacity=20), Sample(25, Fields((), ()))
-    for batch, *_ in scored(comments, Settings()):
+    for batch, *_ in scored(comments, Settings(model="fast")):
         standings.add(batch)
         sample.add(batch, np.arange(len(batch.events)))
     assert standings.most_negative() == [("thread:big", 150, 150)] and not standings.exact
@@ -111,7 +113,7 @@ def test_memory_is_bounded():
 
 def test_words_are_distinctive_and_weighed():
     sample = [Said("the tuesday was awful, sad 😡", NEGATIVE, True), Said("sad but great", POSITIVE, True)] * 5
-    usage, model = Usage(sample), Model.load()
+    usage, model = Usage(sample), NgramModel.load()
     assert dict(usage.driving(NEGATIVE, model, 10)) == {"awful": 5, "😡": 5}
     assert usage.driving(POSITIVE, model, 10) == [("great", 5)]
     soured = Usage([Said("why would this have to be as sad if awful", NEGATIVE, True)])

@@ -64,7 +64,7 @@ def test_topic_file_and_analyzer_raise_the_same_alerts_across_a_restart(site, tm
     for alert in expected:
         validator("alert").validate(alert)
         assert len(alert["examples"]) == 3
-    analyzer = Analyzer(keyword=flags[1::2])
+    analyzer = Analyzer(model="fast", keyword=flags[1::2])
     analyzer.analyze(comments)
     assert msgspec.to_builtins(analyzer.alerts) == expected
 

@@ -25,7 +25,7 @@ def test_topic_file_and_analyzer_agree_at_any_batch_size_and_across_a_restart(si
     assert len(expected) == 9000
     assert any(result["label"] != result["raw_label"] for result in expected)
     for size in (1, 7, 1000, 9000):
-        analyzer = Analyzer(keyword=KEYWORDS)
+        analyzer = Analyzer(model="fast", keyword=KEYWORDS)
         results = [result for i in range(0, 9000, size) for result in analyzer.analyze(comments[i : i + size])]
         assert msgspec.to_builtins(results) == expected
 

@@ -11,7 +11,7 @@ from pipeline.stages import Scorer
 from pipeline.streaming.packing import pack, unpack
 from tests.support import batch_of, made_up, seeded
 
-SCORED = Scorer(Settings(keyword=("battery", "zoom"))).score(batch_of(*made_up(60)))[0].scored
+SCORED = Scorer(Settings(model="fast", keyword=("battery", "zoom"))).score(batch_of(*made_up(60)))[0].scored
 ALL = np.arange(len(SCORED.events))
 
 

@@ -42,13 +42,25 @@ class Source:
         self.settings = msgspec.structs.replace(settings, field=(*moved, *settings.field))
         self._clock = Clock(settings.time_format, self._all_stamps, self._notify)
 
-    def batches(self) -> Iterator[Batch]:
-        """Positions are the row numbers that a user sees. A file, unlike a pipe, can be read again."""
+    def batches(self, most_rows: int | None = None) -> Iterator[Batch]:
+        """Positions are the row numbers that a user sees. A file, unlike a pipe, can be read again.
+
+        `most_rows` is for slow work: batches are no larger, and the rows are counted first to tell the time left.
+        """
         batches, self._unread, rows = self._unread or self._read(), None, 0
-        with progress(self._stream.name, self._stream.size, self._progress) as tell:
+        notify = self._progress if self._stream.size else None
+        total = sum(batch.values.size for batch in self._read_apart()) if most_rows and notify else 0
+        with progress(self._stream.name, notify) as tell:
             for batch in batches:
-                yield batch._replace(clock=self._clock)
-                tell(self._stream.done, rows := rows + batch.values.size)
+                for part in _parts(batch, most_rows) if most_rows else [batch]:
+                    yield part._replace(clock=self._clock)
+                    rows += part.values.size
+                    tell(rows / total if total else self._stream.done, rows)
+
+    def _read_apart(self) -> Iterator[Batch]:
+        """A reading that leaves the main one where it is."""
+        with contextlib.ExitStack() as stack:
+            yield from reader_for(Stream(self._path, stack), self._given).batches
 
     def _read(self) -> Iterator[Batch]:
         with contextlib.ExitStack() as stack:
@@ -75,11 +87,14 @@ class Source:
         if not self._stream.size:
             return
         fields = Fields(self.settings.field, ())
-        with contextlib.ExitStack() as stack:
-            for batch in reader_for(Stream(self._path, stack), self._given).batches:
-                for stamp in fields.column("timestamp", _decoded(batch, fields.decode)):
-                    if stamp is not msgspec.UNSET:
-                        yield as_text(stamp)
+        for batch in self._read_apart():
+            for stamp in fields.column("timestamp", _decoded(batch, fields.decode)):
+                if stamp is not msgspec.UNSET:
+                    yield as_text(stamp)
+
+
+def _parts(batch: Batch, most_rows: int) -> Iterator[Batch]:
+    return (batch.take(slice(start, start + most_rows)) for start in range(0, batch.values.size, most_rows))
 
 
 def _decoded(batch: Batch, decode: Callable[[bytes], Any]) -> list[Any]:

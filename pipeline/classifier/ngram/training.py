@@ -7,14 +7,15 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.linear_model import LogisticRegression
 
-from pipeline.classifier import scoring
-from pipeline.classifier.alphabet import build_alphabet
 from pipeline.classifier.examples import Example, Label
-from pipeline.classifier.features import FAMILIES, shifter_table
-from pipeline.classifier.fitting import Settings, fit_table
-from pipeline.classifier.model import Model
-from pipeline.classifier.samples import FOLDS, distinct_keys, select
-from pipeline.classifier.scoring import Doubles
+from pipeline.classifier.ngram import scoring
+from pipeline.classifier.ngram.alphabet import build_alphabet
+from pipeline.classifier.ngram.features import FAMILIES, shifter_table
+from pipeline.classifier.ngram.fitting import Settings, fit_table
+from pipeline.classifier.ngram.model import NgramModel
+from pipeline.classifier.ngram.samples import FOLDS, cleaned, distinct_keys, select
+from pipeline.classifier.ngram.scoring import Doubles
+from pipeline.classifier.storage import Arrays
 from pipeline.spans import Spans
 
 DEFAULTS = Settings()
@@ -27,7 +28,7 @@ _NEUTRAL_TERMS = [scoring.POLARITY, scoring.STRENGTH, scoring.FEELING, scoring.N
 
 
 class Trained(NamedTuple):
-    model: Model
+    model: NgramModel
     held_out: int  # negative and positive examples that were scored by a fit without them
     accuracy: float  # on those, by their weights
 
@@ -51,7 +52,7 @@ def train(
     """
     alphabet = build_alphabet()
     families = np.array([FAMILIES if settings.triples else FAMILIES - 1], np.int64)
-    reader = {**alphabet._asdict(), "shifters": shifter_table(shifters or {}, alphabet), "families": families}
+    reader: Arrays = {"characters": alphabet, "shifters": shifter_table(shifters or {}, alphabet), "families": families}
     tokens = {**reader, "families": np.array([1])}
     listed = {
         int(found[0]): label
@@ -61,15 +62,17 @@ def train(
 
     sample = select(examples, reader, balanced, progress)
     wanted = set(sample.labels.tolist())
-    hints = [hint for hint in hints if hint.label in wanted]
+    hints = [hint for hint in cleaned(hints) if hint.label in wanted]
     keys = sample.keys + [distinct_keys(hint.text, reader) for hint in hints]
     labels = np.array([*sample.labels, *(hint.label for hint in hints)])
     weights = np.array([*sample.weights, *(hint.weight for hint in hints)])
+    neutral_weights = np.array([*sample.neutral_weights, *(hint.weight * hint.neutral_weight for hint in hints)])
 
-    def fit(rows: NDArray[np.intp], heads: Doubles, min_coverage: float) -> Model:
-        table, steps = fit_table([keys[row] for row in rows], labels[rows], weights[rows], listed, settings)
+    def fit(rows: NDArray[np.intp], heads: Doubles, min_coverage: float) -> NgramModel:
+        own_keys = [keys[row] for row in rows]
+        table, steps = fit_table(own_keys, labels[rows], weights[rows], neutral_weights[rows], listed, settings)
         calibration = {"heads": heads, "min_coverage": np.array([min_coverage])}
-        return Model(title, {**reader, "table": table, "steps": steps, **calibration})
+        return NgramModel(title, {**reader, "table": table, "steps": steps, **calibration})
 
     folds = np.concatenate([sample.folds, np.full(len(hints), -1)])
     parts, held = [], np.empty(0, np.intp)
@@ -86,17 +89,17 @@ def train(
     polar, negative = labels[held] != "neutral", labels[held] == "negative"
     heads = [_head(measured[polar], _POLARITY_TERMS, negative[polar], weights[held][polar])]
     if "neutral" in wanted:
-        heads.append(_head(measured, _NEUTRAL_TERMS, ~polar, weights[held]))
+        heads.append(_head(measured, _NEUTRAL_TERMS, ~polar, neutral_weights[held]))
     right = (measured[:, : scoring.TERMS] @ heads[0] > 0) == negative
     min_coverage = min(MAX_MIN_COVERAGE, 0.95 * float(np.quantile(measured[:, scoring.COVERAGE], UNKNOWN_SHARE)))
 
     progress("Fitting on everything")
     model = fit(np.arange(len(keys)), np.array(heads), min_coverage)
-    model = Model(title, {**model.arrays, "heads": _in_svm_units(model, np.array(heads))})
+    model = NgramModel(title, {**model.arrays, "heads": _in_svm_units(model, np.array(heads))})
     return Trained(model, int(polar.sum()), float(np.average(right[polar], weights=weights[held][polar])))
 
 
-def _in_svm_units(model: Model, terms: Doubles) -> Doubles:
+def _in_svm_units(model: NgramModel, terms: Doubles) -> Doubles:
     """Undo the model's own rounding steps, so that fits can be compared: in measurements, or in heads' weights."""
     polarity, neutral = model.arrays["steps"] * scoring.MAX_WEIGHT
     terms[:, [scoring.POLARITY, scoring.POLARITY_BY_SIZE, scoring.STRENGTH, scoring.FEELING]] *= polarity

@@ -1,12 +1,11 @@
 """Building the alphabet from Python's Unicode data. Only training does so: the model file carries the result."""
 
 import functools
-import html.entities
 import unicodedata
 
 import numpy as np
 
-from pipeline.classifier.tokens import (
+from pipeline.classifier.ngram.tokens import (
     CAREFUL,
     EXPANSION,
     IGNORED,
@@ -36,7 +35,7 @@ def _unit(character: str) -> int:
     if category[0] in "LN":
         return point << 8 | VISIBLE | (0 if name.startswith(_UNSPACED) else JOINS)
     if category[0] in "PS" or category == "Cn":  # unassigned: most likely an emoji newer than this Python
-        return point << 8 | VISIBLE | (CAREFUL if character in "&<>@:" else 0)
+        return point << 8 | VISIBLE
     return SPACE
 
 
@@ -62,13 +61,4 @@ def build_alphabet() -> Alphabet:
             characters.append((POINTS + len(expansions)) << 8 | SEVERAL)
             expansions += units + [IGNORED] * (EXPANSION - len(units))
     characters[-1] = IGNORED
-    names = {**html.entities.name2codepoint, "apos": ord("'")}
-    entities = [
-        (functools.reduce(lambda packed, byte: packed << 7 | byte, name.encode(), 0), point)
-        for name, point in sorted(names.items(), key=lambda item: item[::-1])
-        if len(name) < 8
-    ]
-    return Alphabet(
-        frozen(np.array(characters + expansions, np.uint32)).view(np.uint32),
-        frozen(np.array(entities, np.int64)).view(np.int64).reshape(-1, 2),
-    )
+    return frozen(np.array(characters + expansions, np.uint32)).view(np.uint32)

@@ -3,7 +3,7 @@ import random
 import pytest
 
 from pipeline.classifier.examples import Example
-from pipeline.classifier.training import train
+from pipeline.classifier.ngram.training import train
 from pipeline.errors import InputError
 from pipeline.spans import Spans
 

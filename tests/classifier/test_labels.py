@@ -1,7 +1,12 @@
 """Kinds of comment that sentiment tools often get wrong. None of these texts is in the recipe."""
 
+import json
+import random
+from pathlib import Path
+
 import pytest
 
+from ops.models import data, variation
 from pipeline.spans import Spans
 
 PLAIN = (
@@ -33,6 +38,7 @@ CASES = [
     ("[deleted]", "unknown"),
     ("https://example.com/great-news", "unknown"),
 ]
+REPORTED = [json.loads(line) for line in Path(__file__).with_name("reported.jsonl").read_text("utf-8").splitlines()]
 
 
 def label(model, text):
@@ -51,12 +57,60 @@ def test_a_verdict_after_700_plain_words_is_not_lost(bundled, plain):
     assert label(bundled, " ".join([*words, "Worst purchase ever"])) in ("negative", "neutral")
 
 
-@pytest.mark.parametrize("gap", [" ", "\n"])
 @pytest.mark.parametrize("text", [text for text, right in CASES if right != "unknown" and "\n" not in text])
-def test_thirty_copies_score_as_one(bundled, text, gap):
-    one, thirty = zip(*bundled.score(Spans.of([text, gap.join([text] * 30)])), strict=True)
+def test_thirty_copies_score_as_one(fast, text):
+    one, thirty = zip(*fast.score(Spans.of([text, " ".join([text] * 30)])), strict=True)
     assert one == thirty
 
 
 def test_thousands_of_emoji_keep_their_label(bundled):
     assert [label(bundled, emoji * 2000) for emoji in ("😍", "😡", "👍🏽🎉")] == ["positive", "negative", "positive"]
+
+
+@pytest.mark.parametrize("row", REPORTED, ids=lambda row: f"{row['kind']}: {row['text'][:30]}")
+def test_reported_texts(bundled, row):
+    assert label(bundled, row["text"]) == row["label"]
+
+
+@pytest.mark.parametrize(("name", "least"), [("general", 0.75), ("fast", 0.45)])
+def test_each_kind_of_set_aside_comment_is_mostly_right(request, name, least):
+    model, right = request.getfixturevalue(name), {}
+    for row in data.written(behavioural=True):
+        right.setdefault(row.kind, []).append(label(model, row.text) == row.label)
+    shares = {kind: sum(hits) / len(hits) for kind, hits in right.items()}
+    assert len(shares) == 12 and min(shares.values()) >= least, shares
+
+
+@pytest.mark.parametrize(("name", "most"), [("general", 0.02), ("fast", 0.1)])
+def test_a_name_place_or_identity_word_seldom_changes_a_label(request, name, most):
+    model, rng, changed = request.getfixturevalue(name), random.Random(0), []
+    for language, template in variation.templates(tested=True):
+        labels = [label(model, variation.filled(language, template, rng).text) for _ in range(12)]
+        changed += [each != max(sorted({*labels}), key=labels.count) for each in labels]
+    assert sum(changed) / len(changed) < most
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Huduma yenu ni mbaya sana, sijapata mzigo wangu mpaka leo",
+        "Napakabagal ng serbisyo ninyo, hindi na ako bibili ulit dito",
+        "Mae'r gwasanaeth yn ofnadwy ac nid wyf am ddod yn ôl",
+        "இந்த செயலி மிகவும் மோசமாக உள்ளது",
+        "এই অ্যাপটি খুব খারাপ, কাজ করে না!",
+    ],
+)
+def test_a_language_outside_the_list_is_unknown(bundled, text):
+    assert label(bundled, text) == "unknown"
+
+
+@pytest.mark.parametrize(
+    ("text", "right"),
+    [
+        ("Pakken kom aldri, og kundeservice svarer ikke", "negative"),
+        ("Aplicația este minunată, o recomand tuturor", "positive"),
+        ("Η εφαρμογή είναι απαίσια", "negative"),
+    ],
+)
+def test_general_reads_languages_that_it_was_not_trained_on(general, text, right):
+    assert label(general, text) == right

@@ -13,8 +13,8 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.classifier.features import FAMILIES, find_keys
-from pipeline.classifier.tokens import Alphabet, Uint32s, Uint64s
+from pipeline.classifier.ngram.features import FAMILIES, find_keys
+from pipeline.classifier.ngram.tokens import Alphabet, Uint32s, Uint64s
 from pipeline.compiled import helper, kernel
 from pipeline.spans import Bytes, Ints
 
@@ -28,10 +28,12 @@ MIN_BITS, MAX_BITS = 10, 32 - CHECK_BITS
 
 # The columns of `measure`. A head's logit is a weighted sum of the first TERMS. SIZE is the logarithm of the number of
 # distinct features, and COVERAGE the share of the text's tokens and pairs that the table holds. FEELING is the polarity
-# margin with every weight taken as positive, so that praise and blame do not cancel.
-ONE, SIZE, POLARITY, POLARITY_BY_SIZE, STRENGTH, FEELING, NEUTRALITY, LENGTH, COVERAGE = range(9)
+# margin with every weight taken as positive, so that praise and blame do not cancel. FAMILIARITY is the coverage plus
+# the share of tokens that are common words of the model's languages, counted until it reaches FAMILIAR.
+ONE, SIZE, POLARITY, POLARITY_BY_SIZE, STRENGTH, FEELING, NEUTRALITY, LENGTH, COVERAGE, FAMILIARITY = range(10)
 TERMS = COVERAGE
 SHORT = 120  # distinct features; LENGTH is how far a text goes beyond that
+FAMILIAR, STRANGE = 0.9, 0.78  # nearly all tweets in a foreign language fall short of the first, and most of the second
 _BENEFIT_OF_DOUBT = 3  # found features granted to every text, as the coverage of a short one says little
 
 
@@ -121,6 +123,21 @@ def _measure_keys(
     return 2 * covered > 3 * distinct > 0
 
 
+@helper
+def _familiarity(keys: Uint32s, common: Uint32s, coverage: float) -> float:
+    """A key's lowest bits choose its slot of `common`, which holds the other bits, and in their place the word's worth.
+
+    One or two tokens show no language.
+    """
+    familiarity, mask = coverage if len(keys) > 2 else FAMILIAR, np.uint64(len(common) - 1)
+    for key in keys:
+        if familiarity >= FAMILIAR:
+            break
+        entry = np.uint64(common[key & mask])
+        familiarity += ((entry ^ key) <= mask) * (entry & mask) / len(keys)
+    return familiarity
+
+
 @kernel
 def measure(
     data: Bytes,
@@ -130,6 +147,7 @@ def measure(
     shifters: Uint32s,
     families: int,
     table: Uint32s,
+    common: Uint32s,
     seen: Uint32s,
 ) -> Doubles:
     """One row of measurements a text. `seen` has a bit for each slot; it comes and is left all zero."""
@@ -139,7 +157,7 @@ def measure(
     scratch, lists = np.empty(2 * room, np.uint64), np.empty((2, FAMILIES * room), np.uint32)
     keys, entries = lists[0], lists[1]
     shift = np.uint64(32 - round(math.log2(len(table))))
-    out = np.empty((len(starts), COVERAGE + 1))
+    out = np.empty((len(starts), FAMILIARITY + 1))
 
     for row in range(len(starts)):
         count = find_keys(data, starts[row], ends[row], alphabet, shifters, scratch, keys)
@@ -149,6 +167,7 @@ def measure(
                 break
             _first_copy(keys, count, period)
             count = period
+        out[row, FAMILIARITY] = _familiarity(keys[:count], common, out[row, COVERAGE])
     return out
 
 

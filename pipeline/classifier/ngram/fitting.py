@@ -11,14 +11,15 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.preprocessing import normalize
 from sklearn.svm import LinearSVC
 
-from pipeline.classifier.features import negated_key
-from pipeline.classifier.scoring import MAX_SCALE, MAX_WEIGHT, MIN_BITS, Doubles, Floats, pack_slots
-from pipeline.classifier.tokens import Uint32s
+from pipeline.classifier.ngram.features import negated_key
+from pipeline.classifier.ngram.scoring import MAX_SCALE, MAX_WEIGHT, MIN_BITS, Doubles, Floats, pack_slots
+from pipeline.classifier.ngram.tokens import Uint32s
 from pipeline.spans import Ints
 
 SMOOTHING = 1.0
 MAX_RATIO = 4.0
 LEXICON_SCALE = 44  # at least
+LEXICON_TEXTS = 200  # a lexicon's word competes for its slot as if it were in this many more texts
 MIN_TEXTS = 2  # that a feature must occur in, unless that leaves next to none
 
 
@@ -33,7 +34,12 @@ class Settings(NamedTuple):
 
 
 def fit_table(
-    rows: Sequence[Uint32s], labels: NDArray[np.str_], weights: Doubles, lexicon: Mapping[int, str], settings: Settings
+    rows: Sequence[Uint32s],
+    labels: NDArray[np.str_],
+    weights: Doubles,
+    neutral_weights: Doubles,
+    lexicon: Mapping[int, str],
+    settings: Settings,
 ) -> tuple[Uint32s, Doubles]:
     """The table for rows of distinct keys, and what one step of each head's weights is worth in its SVM.
 
@@ -44,7 +50,7 @@ def fit_table(
         np.array([key for key in lexicon if lexicon[key] == label], np.uint32) for label in sorted({*lexicon.values()})
     ]
     groups += [np.array([negated_key(int(key)) for key in group], np.uint32) for group in groups]
-    keys, bits = _vocabulary([*rows, *groups * MIN_TEXTS], settings.max_bits)
+    keys, bits = _vocabulary([*rows, *groups * LEXICON_TEXTS], settings.max_bits)
     x, members = matrix(rows, keys, bits), np.zeros((len(keys), len(groups)), np.float32)
     for column, group in enumerate(groups):
         members[:, column] = np.isin(keys, group)
@@ -58,7 +64,7 @@ def fit_table(
         sizes = np.diff(x.indptr)
         alike = sizes <= max(np.quantile(sizes[~polar], 0.999), np.quantile(sizes[polar], 0.1))
         neutral, neutral_step = _svm(
-            x[alike], ~polar[alike], weights[alike], members, settings.neutral_cost, intercept=True
+            x[alike], ~polar[alike], neutral_weights[alike], members, settings.neutral_cost, intercept=True
         )
         x = x[polar]
     x.data = scales.astype(np.float32)[x.indices]

@@ -9,13 +9,13 @@ from scipy.special import expit
 from sklearn.linear_model import Ridge
 from sklearn.preprocessing import normalize
 
-from pipeline.classifier import scoring
 from pipeline.classifier.examples import Example
-from pipeline.classifier.fitting import matrix
-from pipeline.classifier.model import Model
-from pipeline.classifier.samples import FOLDS, Sample, select
-from pipeline.classifier.scoring import CHECK, CHECK_BITS, MAX_SCALE, MAX_WEIGHT, Doubles
-from pipeline.classifier.tokens import Uint32s
+from pipeline.classifier.ngram import scoring
+from pipeline.classifier.ngram.fitting import matrix
+from pipeline.classifier.ngram.model import NgramModel
+from pipeline.classifier.ngram.samples import FOLDS, Sample, select
+from pipeline.classifier.ngram.scoring import CHECK, CHECK_BITS, MAX_SCALE, MAX_WEIGHT, Doubles
+from pipeline.classifier.ngram.tokens import Uint32s
 from pipeline.spans import Spans
 
 STIFFNESS = 1.5  # how strongly weights are held to their old values
@@ -24,14 +24,14 @@ NEW_SCALE = 20  # of a feature that the model did not have
 
 
 class Adapted(NamedTuple):
-    model: Model
+    model: NgramModel
     held_out: int  # negative and positive examples, each scored by a fit without it
     before: float  # accuracy on those, by their weights
     accuracy: float  # never below `before`
 
 
 def adapt(
-    base: Model,
+    base: NgramModel,
     examples: Sequence[Example],
     title: str,
     *,
@@ -51,7 +51,7 @@ def adapt(
         progress(f"Adapting without part {fold + 1} of {FOLDS}, to test on it")
         rows = np.flatnonzero(sample.folds == fold)
         table = _corrected(base, sample, old, polar & (sample.folds != fold))
-        model = Model(title, {**base.arrays, "table": table})
+        model = NgramModel(title, {**base.arrays, "table": table})
         new[rows] = model.measure(Spans.of([sample.texts[row] for row in rows]))[:, : scoring.TERMS]
 
     def held_out_accuracy(terms: Doubles, recalibrate: bool) -> float:
@@ -75,10 +75,10 @@ def adapt(
         heads[1] = _recalibrated(heads[1], terms, ~polar, sample.weights)
     elif not polar.all():
         progress(f"Leaving out the neutral texts: {base.name} has no neutral head")
-    return Adapted(Model(title, {**base.arrays, "table": table, "heads": heads}), int(polar.sum()), before, best)
+    return Adapted(NgramModel(title, {**base.arrays, "table": table, "heads": heads}), int(polar.sum()), before, best)
 
 
-def _corrected(base: Model, sample: Sample, terms: Doubles, chosen: NDArray[np.bool_]) -> Uint32s:
+def _corrected(base: NgramModel, sample: Sample, terms: Doubles, chosen: NDArray[np.bool_]) -> Uint32s:
     """The table, with polarity weights moved to make up for the chosen rows' margins. New keys take empty slots."""
     table, step = base.arrays["table"].copy(), base.arrays["steps"][0]
     bits = len(table).bit_length() - 1

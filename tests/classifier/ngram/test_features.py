@@ -5,8 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pipeline.classifier.features import FAMILIES, shifter_table, text_keys
-from pipeline.classifier.tokens import Alphabet
+from pipeline.classifier.ngram.features import FAMILIES, shifter_table, text_keys
 from pipeline.spans import frozen
 
 seeded = settings(derandomize=True, deadline=None, max_examples=300)
@@ -15,9 +14,9 @@ awkward = st.lists(st.sampled_from(PIECES), max_size=30).map("".join)
 
 
 @pytest.fixture(scope="module")
-def keys(bundled):
+def keys(fast):
     """A text's keys, a row a family."""
-    alphabet = Alphabet(bundled.arrays["characters"], bundled.arrays["entities"])
+    alphabet = fast.arrays["characters"]
     shifters = shifter_table({"not": 2, ",": 0}, alphabet)
 
     def keys(text):
@@ -38,16 +37,6 @@ def keys(bundled):
         ("👍🏽 ☀\ufe0f", "👍 ☀"),
         ("soft\u00adhyphen\u00a0and\0nul", "softhyphen and nul"),
         ("goooooood!!!!!! well…", "goood!!! well..."),
-        ("one<br /><br />two <a href='x'>three</a>", "one two three"),
-        ("a &amp; b &#233;t&eacute; &#x1F600; isn&#39;t", "a & b ete 😀 isnt"),
-        ("&bogus; &#; &", "& bogus ; & ; &"),
-        ("see https://example.com/a?b=1 or www.example.com/x now", "see or now"),
-        ("@some_one1 hi #topic", "hi topic"),
-        ("me@example.com", "me @ example . com"),
-        ("awww.so cute", "awww . so cute"),
-        ("> theirs\nmine\n  &gt; theirs", "mine"),
-        ("> all of it", ">all  of it"),
-        ("1 < 2 and 3 > 2 <3", "1<2 and 3>2 < 3"),
         ("日本語abcです", "日 本 語 abc で す"),
     ],
 )
@@ -60,7 +49,7 @@ def test_different_texts_differ(keys, one, other):
     assert keys(one) != keys(other)
 
 
-@pytest.mark.parametrize("text", ["", " \n\t\0", "[removed]", "https://example.com/x", "@name", "<p></p>", "\u200d"])
+@pytest.mark.parametrize("text", ["", " \n\t\0", "\u200d"])
 def test_a_text_without_words_has_no_keys(keys, text):
     assert keys(text) == [[]] * FAMILIES
 
@@ -79,9 +68,9 @@ def test_negation_ends_with_its_reach_or_its_clause(keys):
     assert [key in (a, b) for key in keys("not a, b")[0][1:]] == [False, False, True]
 
 
-def test_a_shifter_is_one_token(bundled):
+def test_a_shifter_is_one_token(fast):
     with pytest.raises(ValueError, match="one token"):
-        shifter_table({"by no means": 3}, Alphabet(bundled.arrays["characters"], bundled.arrays["entities"]))
+        shifter_table({"by no means": 3}, fast.arrays["characters"])
 
 
 @seeded

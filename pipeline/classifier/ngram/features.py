@@ -8,7 +8,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from pipeline.classifier.tokens import MIX, Alphabet, Uint32s, Uint64s, tokenise
+from pipeline.classifier.ngram.tokens import MIX, Alphabet, Uint32s, Uint64s, tokenise
 from pipeline.compiled import helper, kernel
 from pipeline.spans import Bytes, frozen
 

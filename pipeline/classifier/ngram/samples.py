@@ -8,13 +8,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from pipeline.classifier.cleanup import clean
 from pipeline.classifier.examples import Example
-from pipeline.classifier.features import FAMILIES, text_keys
-from pipeline.classifier.scoring import Doubles
+from pipeline.classifier.ngram.features import FAMILIES, text_keys
+from pipeline.classifier.ngram.scoring import Doubles
+from pipeline.classifier.ngram.tokens import Uint32s
 from pipeline.classifier.storage import Arrays
-from pipeline.classifier.tokens import Alphabet, Uint32s
 from pipeline.errors import InputError
-from pipeline.spans import frozen
+from pipeline.spans import Spans, frozen
 
 MIN_EXAMPLES = 10  # of each label
 FOLDS = 5
@@ -23,23 +24,29 @@ FOLDS = 5
 class Sample(NamedTuple):
     """One item an example."""
 
-    texts: list[str]
+    texts: list[str]  # clean
     keys: list[Uint32s]
     labels: NDArray[np.str_]
     weights: Doubles
+    neutral_weights: Doubles
     folds: NDArray[np.int64]
 
 
 def distinct_keys(text: str, reader: Arrays) -> Uint32s:
-    """A text's features, as a model with the arrays `reader` finds them."""
-    keys = text_keys(frozen(text.encode()), Alphabet(reader["characters"], reader["entities"]), reader["shifters"])
+    """A clean text's features, as a model with the arrays `reader` finds them."""
+    keys = text_keys(frozen(text.encode()), reader["characters"], reader["shifters"])
     keys = np.sort(keys[: len(keys) // FAMILIES * int(reader["families"][0])])
     return np.concatenate([keys[:1], keys[1:][keys[1:] != keys[:-1]]])
 
 
+def cleaned(examples: Sequence[Example]) -> list[Example]:
+    texts = clean(Spans.of([example.text for example in examples])).strings()
+    return [example._replace(text=text or "") for example, text in zip(examples, texts, strict=True)]
+
+
 def select(examples: Sequence[Example], reader: Arrays, balanced: bool, progress: Callable[[str], None]) -> Sample:
     """Leave out texts without words, and neutrals if they are too few. Raises InputError if the others are."""
-    readable = [(example, keys) for example in examples if len(keys := distinct_keys(example.text, reader))]
+    readable = [(row, keys) for row in cleaned(examples) if len(keys := distinct_keys(row.text, reader))]
     wanted = _usable_labels([example for example, _ in readable], progress)
     readable = [pair for pair in readable if pair[0].label in wanted]
     examples = [example for example, _ in readable]
@@ -50,7 +57,8 @@ def select(examples: Sequence[Example], reader: Arrays, balanced: bool, progress
         for label in wanted:
             weights[labels == label] *= share / weights[labels == label].sum()
     texts = [example.text for example in examples]
-    return Sample(texts, [keys for _, keys in readable], labels, weights, _folds(examples))
+    neutral_weights = weights * [example.neutral_weight for example in examples]
+    return Sample(texts, [keys for _, keys in readable], labels, weights, neutral_weights, _folds(examples))
 
 
 def _usable_labels(examples: Sequence[Example], progress: Callable[[str], None]) -> set[str]:

@@ -1,0 +1,50 @@
+"""The fine-tuned network on ONNX Runtime: tokens -> logits of negative, neutral and positive."""
+
+import os
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pipeline.classifier import storage
+from pipeline.classifier.encoder.vocabulary import Vocabulary
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # from its import on, ONNX Runtime would report usage to its makers
+
+import onnxruntime
+
+BUNDLED = Path(__file__).with_name("network.safetensors")
+KIND = storage.Kind("encoder", format=1)
+
+
+class Encoder:
+    """Each text runs alone: a batch would share one 8-bit scale, and its texts would move each other's scores."""
+
+    def __init__(self, vocabulary: Vocabulary, arrays: storage.Arrays, threads: int) -> None:
+        self.vocabulary, self._own_vectors, self._threads = vocabulary, arrays["own_vectors"], threads
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1  # texts are too short to split; each thread takes its own
+        options.enable_mem_pattern = False  # it would keep a plan for each length
+        # Its fused "add and normalise" is several times slower on a CPU than the two steps apart.
+        self._session = onnxruntime.InferenceSession(
+            arrays["graph"].tobytes(), options, ["CPUExecutionProvider"], disabled_optimizers=["SkipLayerNormFusion"]
+        )
+
+    def logits(self, texts: Sequence[list[int]]) -> NDArray[np.float64]:
+        """A row for each text's tokens. Equal texts are run once."""
+        distinct = list(dict.fromkeys(map(tuple, texts)))
+        if self._threads > 1 and len(distinct) > 1:
+            with ThreadPoolExecutor(self._threads) as pool:
+                rows = dict(zip(distinct, pool.map(self._run, distinct), strict=True))
+        else:
+            rows = {tokens: self._run(tokens) for tokens in distinct}
+        return np.array([rows[tuple(tokens)] for tokens in texts], np.float64).reshape(-1, 3)
+
+    def _run(self, tokens: tuple[int, ...]) -> NDArray[np.float32]:
+        ids = np.array(tokens)
+        words, is_own = self.vocabulary.vectors(ids), ids >= self.vocabulary.size
+        words[is_own] = self._own_vectors[ids[is_own] - self.vocabulary.size]
+        logits: NDArray[np.float32] = self._session.run(None, {"words": words[None]})[0][0]
+        return logits

@@ -1,0 +1,32 @@
+"""Telling texts in a language that a model does not read, with CLD2 (Compact Language Detector 2)."""
+
+from collections.abc import Collection
+
+import numpy as np
+import pycld2
+from numpy.typing import NDArray
+
+from pipeline.spans import Spans
+
+_READ_BYTES = 1000  # of a longer text, the start says enough
+# CLD2's codes that are out of date, or stand for a variety that it often mistakes for the main one.
+_SAME = {"iw": "he", "zh-Hant": "zh", "sco": "en", "ms": "id", "gl": "pt", "nn": "no", "bs": "hr", "sr-ME": "sr"}
+_NO_LANGUAGE = ("un", "xx-Qaai", "xx-Zyyy")
+
+
+def in_other_language(texts: Spans, languages: Collection[str], guess: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """For each text, whether CLD2 is sure of a language outside `languages` (ISO 639-1) or, with `guess`, suspects one.
+
+    It errs on slang and short texts, and takes 6 µs: ask only about texts that look unfamiliar.
+    """
+    starts = Spans(texts.data, texts.starts, np.minimum(texts.ends, texts.starts + _READ_BYTES))
+    codes = map(_language, starts.items(), guess.tolist())
+    return np.array([code not in _NO_LANGUAGE and _SAME.get(code, code) not in languages for code in codes], bool)
+
+
+def _language(text: bytes | None, guess: bool) -> str:
+    try:
+        return str(pycld2.detect(text, isPlainText=True, bestEffort=guess)[2][0][1])
+    except pycld2.error:  # a control character, or one that was cut in two
+        printable = "".join(filter(str.isprintable, (text or b"").decode(errors="ignore")))
+        return str(pycld2.detect(printable, isPlainText=True, bestEffort=guess)[2][0][1])

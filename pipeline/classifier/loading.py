@@ -1,0 +1,27 @@
+"""From the value of `--model` to a model. A slow kind's libraries are imported only when it is asked for."""
+
+import functools
+from pathlib import Path
+
+from pipeline.classifier.model import Model
+from pipeline.classifier.ngram.model import NgramModel
+
+GENERAL, FAST, HUB = "general", "fast", "hf:"
+
+
+def load_model(name: str | None, threads: int = 1) -> Model:
+    """`general` (also for None), `fast`, `hf:NAME` or a file. A slow model works in `threads`. Raises ModelError."""
+    if not name or name == GENERAL:
+        return _general(threads)
+    if name.startswith(HUB):
+        from pipeline.classifier.hub import HubModel
+
+        return HubModel(name.removeprefix(HUB), threads)
+    return NgramModel.load(None if name == FAST else Path(name))
+
+
+@functools.lru_cache(maxsize=1)
+def _general(threads: int) -> Model:
+    from pipeline.classifier.encoder.model import JoinedModel
+
+    return JoinedModel.load(threads)

@@ -1,0 +1,1 @@
+"""The n-gram model: hashed features, a table of linear weights, and their training."""
