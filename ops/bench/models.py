@@ -6,10 +6,6 @@ import statistics
 import time
 from collections.abc import Callable
 
-os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})  # before torch counts the cores
-
-import transformers
-
 from ops import corpora
 from pipeline import Analyzer
 
@@ -24,6 +20,9 @@ def rate(score: Callable[[list[str]], object], texts: list[str]) -> float:
 
 
 def main() -> None:
+    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})  # before torch counts the cores
+    import transformers
+
     tweets = [row["text"] for row in random.Random(0).sample(corpora.rows("tweeteval/test"), 12_000)]
     reviews = [row["text"] for row in corpora.rows("imdb/test")[:300]]
     peer, general, fast = transformers.pipeline("text-classification", PEER), Analyzer(), Analyzer(model="fast")

@@ -39,7 +39,7 @@ def main() -> None:
     silence_libraries()
     gc.set_threshold(50_000, 20, 20)  # imports and batches make many objects, and next to no cycles
     # Nor is there any need to search them on the way out; but torch's extensions would then report leaks.
-    atexit.register(lambda: "torch" in sys.modules or gc.freeze())
+    atexit.register(lambda: None if "torch" in sys.modules else gc.freeze())
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # our matrices are small, and its idle threads spin
     try:
         moodvane(prog_name="moodvane")
