@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import jgo
 
-from pipeline.broker.jars import KAFKA_VERSION, MAVEN_CENTRAL, PINS, Jar
+from pipeline.kafka.local.jars import KAFKA_VERSION, MAVEN_CENTRAL, PINS, Jar
 
 
 def resolve() -> list[str]:

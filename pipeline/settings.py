@@ -38,7 +38,8 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         str | None, _about("cluster", "The key's password; or set MOODVANE_TLS_KEY_PASSWORD.", "FILE")
     ] = None
     sasl_mechanism: Annotated[
-        Literal["", "PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER"], _about("cluster", "How to log in.")
+        Literal["", "PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER", "AWS_MSK_IAM"],
+        _about("cluster", "How to log in."),
     ] = ""
     sasl_username: Annotated[str | None, _about("cluster", "The user, or the OAuth client's id.", "NAME")] = None
     sasl_password_file: Annotated[
@@ -50,6 +51,10 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     ] = None
     oauth_url: Annotated[str | None, _about("cluster", "Get tokens here, by client credentials.", "URL")] = None
     oauth_scope: Annotated[str | None, _about("cluster", "The scope to ask for.", "SCOPE")] = None
+    aws_region: Annotated[str | None, _about("cluster", "Of the MSK cluster; or set AWS_REGION.", "REGION")] = None
+    kafka: Annotated[
+        tuple[str, ...], _about("cluster", "Another setting of librdkafka: client.rack=eu-west-1a.", "NAME=VALUE")
+    ] = ()
 
     partitions: Annotated[int, _about("layout", "Partitions of new topics and of the table.", ge=1, le=1024)] = 4
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from pipeline.classifier.loading import load_model
+from pipeline.classifier.model import Model
 from pipeline.context.alerts import Parts
 from pipeline.context.contexts import Contexts
 from pipeline.context.events import VERDICT, Records, Scored
@@ -26,12 +27,12 @@ def cores() -> int:
 class Scorer:
     """The first stage, which has no state: records -> raw scores, addressed to their contexts."""
 
-    def __init__(self, settings: Settings, limit: int = MAX_COMMENT_BYTES, threads: int | None = None) -> None:
-        """A slow model works in `threads`, by default one for each core that this process may use."""
-        threads = threads or cores()
+    def __init__(self, settings: Settings, limit: int = MAX_COMMENT_BYTES, model: Model | None = None) -> None:
+        """Unless it is given one, it loads the settings' model, which works on every core that this process may use."""
+        threads = cores()
         self.intake = Intake(settings, limit)
         self.keywords = Keywords(settings.keyword)
-        self.model = load_model(settings.model, threads)
+        self.model = model or load_model(settings.model, threads)
         self.step = self.model.step and self.model.step * threads  # of a slow model: the texts to give it at once
         self._keyword_first = settings.context == "keyword"
         self._partitions = settings.partitions

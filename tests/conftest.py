@@ -5,7 +5,7 @@ import uuid
 
 import pytest
 
-from pipeline.broker.local import LocalKafka
+from pipeline.kafka.local.broker import LocalKafka
 
 pytest.register_assert_rewrite("tests.support")
 

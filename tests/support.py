@@ -20,9 +20,9 @@ from hypothesis import settings
 from kafka import KafkaAdminClient
 from prometheus_client.parser import text_string_to_metric_families
 
-from pipeline.broker.local import free_port
 from pipeline.intake.comments import Batch
 from pipeline.intake.times import NO_TIME
+from pipeline.kafka.local.broker import free_port
 from pipeline.spans import Spans
 
 seeded = settings(derandomize=True, deadline=None, max_examples=150, database=None)

@@ -8,8 +8,8 @@ from kafka.partitioner.default import murmur2
 
 from ops import schemas
 from pipeline import Analyzer, InputError, MoodvaneError
-from pipeline.broker.publish import _partitions
-from pipeline.spans import Spans
+from pipeline.bytework import partition_of
+from pipeline.spans import frozen
 from tests.support import json_lines, made_up, moodvane, seeded, write_lines
 
 ANALYZER = Analyzer(model="fast")
@@ -68,4 +68,4 @@ def test_a_bad_setting_is_named(settings, words):
 @seeded
 @given(st.binary(min_size=1), st.integers(1, 100))
 def test_keys_go_where_kafkas_own_producer_puts_them(key, count):
-    assert _partitions(Spans.of([key]), 0, count)[0] == (murmur2(key) & 0x7FFFFFFF) % count
+    assert partition_of(frozen(key), 0, len(key), count) == (murmur2(key) & 0x7FFFFFFF) % count

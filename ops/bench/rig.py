@@ -19,7 +19,7 @@ from confluent_kafka import Consumer, KafkaError, Producer, TopicPartition
 from confluent_kafka.admin import AdminClient, AlterConfigOpType, ConfigEntry, ConfigResource, NewTopic
 
 from ops import corpora
-from pipeline.broker.local import LocalKafka, free_port
+from pipeline.kafka.local.broker import LocalKafka, free_port
 
 WORKER_CORE, BROKER_CORE = sorted(os.sched_getaffinity(0))[:2]
 Comments = Callable[[int], bytes]  # the record with that number

@@ -6,7 +6,7 @@ import urllib.request
 from pathlib import Path
 
 from ops.bench import rig
-from pipeline.broker.local import LocalKafka, free_port
+from pipeline.kafka.local.broker import LocalKafka, free_port
 
 
 def _ready(port: int) -> bool | None:

@@ -15,8 +15,8 @@ from ops.faults import tripwire
 from ops.faults.audit import Findings
 from ops.faults.site import PREFIX, Machine, cluster, wait_for
 from ops.faults.traffic import Traffic
-from pipeline.broker.local import LocalKafka
-from pipeline.streaming.membership import SESSION_SECONDS
+from pipeline.kafka.local.broker import LocalKafka
+from pipeline.streaming.group import SESSION_SECONDS
 
 
 class Report(NamedTuple):
@@ -126,8 +126,8 @@ class Run:
         wait_for("the workers to be ready", lambda: all(machine.ready() for machine in self._machines))
 
     def _trip(self, number: int) -> Machine:
-        machine, stage = self._chance.choice(self._machines), self._chance.choice(["classifier", "context"])
-        file = tripwire.wire(self._folder, machine.worker.pid, stage, self._chance.choice(tripwire.POINTS))
+        machine = self._chance.choice(self._machines)
+        file = tripwire.wire(self._folder, machine.worker.pid, self._chance.choice(tripwire.POINTS))
         (draft := file.with_suffix(".new")).write_text(str(int(number)))
         draft.replace(file)
         wait_for(f"a commit to reach {file.name}", lambda: not file.exists())

@@ -11,7 +11,7 @@ import psutil
 
 from ops.faults import tripwire
 from ops.faults.traffic import KEYWORD
-from pipeline.broker.local import LocalKafka, free_port, new_cluster_id
+from pipeline.kafka.local.broker import LocalKafka, free_port, new_cluster_id
 
 PREFIX = "faults"
 

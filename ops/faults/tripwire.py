@@ -8,22 +8,22 @@ VARIABLE = "TRIPWIRE_FOLDER"
 POINTS = ("begun", "written", "offsets", "committed")
 
 
-def wire(folder: Path, pid: int, stage: str, point: str) -> Path:
+def wire(folder: Path, pid: int, point: str) -> Path:
     """The file, holding a signal's number, that the worker removes as it trips."""
-    return folder / f"{pid}-{stage}-{point}"
+    return folder / f"{pid}-{point}"
 
 
 def _worker() -> None:
     from pipeline.streaming import worker
-    from pipeline.streaming.lane import Lane
+    from pipeline.streaming.commit_loop import CommitLoop
 
-    def reached(lane: Lane, point: str) -> None:
-        if (file := wire(Path(os.environ[VARIABLE]), os.getpid(), lane.stage.name, point)).exists():
+    def reached(_: CommitLoop, point: str) -> None:
+        if (file := wire(Path(os.environ[VARIABLE]), os.getpid(), point)).exists():
             number = int(file.read_text())
             file.unlink()
             os.kill(os.getpid(), number)
 
-    Lane.reached = reached
+    CommitLoop.reached = reached
     worker.main()
 
 

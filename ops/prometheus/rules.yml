@@ -15,6 +15,7 @@ groups:
             moodvane_lag_comments{stage!~"webhook|aspects"} > 0
             unless changes(moodvane_last_commit_timestamp_seconds[2m]) > 0
           )
+          or sum by (job, stage) (moodvane_stalled_partitions{stage!~"webhook|aspects"}) > 0
           or sum by (job, stage) (moodvane_partitions{stage!~"webhook|aspects"}) == 0
         for: 3m
         labels: {severity: critical}

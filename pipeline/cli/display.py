@@ -11,7 +11,7 @@ import msgspec
 from pipeline.cli.terminal import printable
 
 if TYPE_CHECKING:
-    from pipeline.broker.records import Records
+    from confluent_kafka import Message
 
 COLOURS = {"positive": "green", "negative": "red", "mixed": "yellow"}
 _SIGNS = {"positive": "+", "negative": "-", "neutral": "="}
@@ -69,15 +69,14 @@ class Display:
         self._name, self.count, self.shown = name, count, 0
         self._terminal, self._headed = sys.stdout.isatty(), False
 
-    def records(self, records: "Records") -> bool:
+    def records(self, records: list["Message"]) -> bool:
         """Returns whether more are wanted."""
-        from pipeline.broker.dead_letters import describe
+        from pipeline.kafka.dead_letters import describe
 
-        keys, values, headers, *_ = records.take(slice(self.count and self.count - self.shown))
-        lines = [value or b"null" for value in values.items()]
+        records = records[: self.count and self.count - self.shown]
+        lines = [record.value() or b"null" for record in records]
         if self._name == "dead-letters":
-            letters = zip(keys.items(), values.items(), headers.items(), strict=True)
-            lines = [msgspec.json.encode(describe(key, value, head or b"\0")) for key, value, head in letters]
+            lines = [msgspec.json.encode(describe(record)) for record in records]
         elif self._name == "comments":
             lines = [b" ".join(line.splitlines()) for line in lines]
         self.lines(b"\n".join([*lines, b""]))

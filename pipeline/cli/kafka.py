@@ -29,7 +29,7 @@ def command(port: int, data: Path | None) -> None:
     """
     from tempfile import TemporaryDirectory
 
-    from pipeline.broker.local import LocalKafka
+    from pipeline.kafka.local.broker import LocalKafka
 
     signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.signal(signal.SIGTERM, signal.default_int_handler)

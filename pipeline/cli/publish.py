@@ -8,18 +8,18 @@ from pipeline.cli.terminal import say
 from pipeline.settings import Settings
 
 
-async def publish_file(settings: Settings, file: Path, bad_rows: BadRows, quiet: bool = False) -> int:
+def publish_file(settings: Settings, file: Path, bad_rows: BadRows, quiet: bool = False) -> int:
     """Returns how many comments were written."""
-    from pipeline.broker.publish import input_topic, largest_comment, publish
     from pipeline.files import outgoing, reading
+    from pipeline.kafka.publish import input_topic, largest_comment, publish
 
     opened = None if file == reading.STANDARD_INPUT else reading.open_source(file, settings, say, quiet=quiet)
-    topic = await input_topic(settings)
+    topic = input_topic(settings)
     source = opened or reading.open_source(file, settings, say)  # standard input is waited for once Kafka has answered
     parts = outgoing.outgoing(source.batches(), source.settings, largest_comment(topic), bad_rows)
     if file != reading.STANDARD_INPUT:
         parts = outgoing.in_time_order(parts)
-    return await publish(settings, topic, ((threads, values) for threads, values, _ in parts))
+    return publish(settings, topic, ((threads, values) for threads, values, _ in parts))
 
 
 @click.command("publish")
@@ -32,9 +32,7 @@ def command(settings: Settings, file: Path) -> None:
     Example:
       echo '{"text": "Love the new zoom", "thread": "launch"}' | moodvane publish -
     """
-    import uvloop
-
-    bad_rows, loop = BadRows(), uvloop.new_event_loop()
-    count = loop.run_until_complete(publish_file(settings, file, bad_rows))
+    bad_rows = BadRows()
+    count = publish_file(settings, file, bad_rows)
     say(f"Published {count:,} {'comment' if count == 1 else 'comments'} to {settings.topic('comments')}.")
     bad_rows.finish()

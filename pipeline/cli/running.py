@@ -1,9 +1,27 @@
-"""Runs a command's coroutine until it ends or the user stops it."""
+"""Runs a command until it ends or the user stops it."""
 
 import asyncio
+import contextlib
 import signal
-from collections.abc import Coroutine
+from collections.abc import Coroutine, Iterator
 from typing import Any
+
+
+def _stop_signals() -> list[signal.Signals]:
+    return [
+        signal.SIGINT,
+        signal.SIGTERM,
+        *[signal.SIGHUP] * (signal.getsignal(signal.SIGHUP) != signal.SIG_IGN),
+    ]  # nohup
+
+
+@contextlib.contextmanager
+def until_stopped() -> Iterator[None]:
+    """Ctrl-C, SIGTERM or a closed terminal ends the block, which is no error."""
+    for number in _stop_signals():
+        signal.signal(number, signal.default_int_handler)
+    with contextlib.suppress(KeyboardInterrupt):
+        yield
 
 
 def run_until_stopped(work: Coroutine[Any, Any, None]) -> bool:
@@ -11,9 +29,8 @@ def run_until_stopped(work: Coroutine[Any, Any, None]) -> bool:
 
     async def main() -> bool:
         task = asyncio.create_task(work)
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-            if signal.getsignal(number) != signal.SIG_IGN or number != signal.SIGHUP:  # nohup ignores it
-                asyncio.get_running_loop().add_signal_handler(number, lambda: task.cancelling() or task.cancel())
+        for number in _stop_signals():
+            asyncio.get_running_loop().add_signal_handler(number, lambda: task.cancelling() or task.cancel())
         try:
             await task
         except asyncio.CancelledError:

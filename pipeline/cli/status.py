@@ -15,12 +15,10 @@ def command(settings: Settings) -> None:
     Example:
       moodvane status --brokers kafka:9092
     """
-    import asyncio
-
-    from pipeline.broker.status import status
     from pipeline.cli.display import print_json, print_table
+    from pipeline.kafka.status import status
 
-    report = asyncio.run(status(settings))
+    report = status(settings)
     if not sys.stdout.isatty():
         return print_json([report])
     print_table(["stage", "reads", "lag"], [[s["stage"], s["topic"], f"{s['lag']:,}"] for s in report["stages"]])

@@ -19,8 +19,12 @@ def command(settings: Settings, name: str, from_start: bool, count: int | None) 
     Example:
       moodvane tail dead-letters --from-start
     """
-    from pipeline.broker.tail import tail
     from pipeline.cli.display import Display
-    from pipeline.cli.running import run_until_stopped
+    from pipeline.cli.running import until_stopped
+    from pipeline.kafka.tail import tail
 
-    run_until_stopped(tail(settings, settings.topic(name), from_start, Display(name, count).records, say))
+    display = Display(name, count)
+    with until_stopped():
+        for records in tail(settings, name, from_start, say):
+            if records and not display.records(records):
+                break

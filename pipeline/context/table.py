@@ -64,13 +64,11 @@ class Table:
     def live(self) -> Records:
         return self.rows[: len(self)]
 
-    def keys(self) -> list[bytes]:
-        return [row.tobytes()[:KEY_BYTES] for row in self.live]
-
-    def get(self, key: bytes) -> bytes | None:
-        """A row as its changelog record has it."""
-        number = self.index[slot_of(self.rows, self.index, *np.frombuffer(key, np.uint64, 2))]
-        return None if number < 0 else bytes(self.rows[number].tobytes()[KEY_BYTES:])
+    @property
+    def newest_serial(self) -> int:
+        """The highest serial among the rows; 0 if there are none."""
+        serial, (rebuilt_at, newest_then) = int(self.counters[SERIAL]), self._newest
+        return serial if serial > rebuilt_at else newest_then
 
     def make_room(self) -> None:
         """Grow or, at the limit, evict the sixteenth of the rows that has gone untouched longest."""
@@ -129,6 +127,7 @@ class Table:
         self.index = np.full(1 << (2 * capacity - 1).bit_length(), -1, np.int32)
         self.changed = np.empty(capacity, np.int32)
         self.counters[COUNT] = len(rows)
+        self._newest = int(self.counters[SERIAL]), int(rows["serial"].max(initial=0))
         _reindex(self.rows, self.index, self.changed, self.counters)
 
 

@@ -18,7 +18,7 @@ from pipeline.demo.view import alert_line, frame
 from pipeline.messages import Alert
 
 if TYPE_CHECKING:
-    from pipeline.broker.records import Records
+    from confluent_kafka import Message
 
 
 class Screen:
@@ -31,15 +31,13 @@ class Screen:
         self._display = Display("sentiment")
         self._invitation: list[str] = []
 
-    def results(self, records: "Records") -> bool:
-        self.results_seen += records.values.size
+    def results(self, records: list["Message"]) -> None:
+        self.results_seen += len(records)
         self._show_results(records)
-        return True
 
-    def alerts(self, records: "Records") -> bool:
-        self.alerts_seen += records.values.size
-        self._show_alerts(decoded(records.values.items(), Alert))
-        return True
+    def alerts(self, records: list["Message"]) -> None:
+        self.alerts_seen += len(records)
+        self._show_alerts(decoded([record.value() for record in records], Alert))
 
     @contextlib.contextmanager
     def open(self, introduction: str, invitation: list[str]) -> Iterator[None]:
@@ -57,7 +55,7 @@ class Screen:
         for line in filter(None, [*self._invitation, farewell]):
             say(line)
 
-    def _show_results(self, records: "Records") -> None:
+    def _show_results(self, records: list["Message"]) -> None:
         self._display.records(records)
 
     def _show_alerts(self, alerts: list[Alert]) -> None:
@@ -102,8 +100,8 @@ class LiveScreen(Screen):
     def all_through(self, total: int, farewell: str) -> None:
         self._status = farewell or f"All {total:,} comments are through Kafka."
 
-    def _show_results(self, records: "Records") -> None:
-        self._board.add_results(decoded(records.values.items(), Verdict))
+    def _show_results(self, records: list["Message"]) -> None:
+        self._board.add_results(decoded([record.value() for record in records], Verdict))
 
     def _show_alerts(self, alerts: list[Alert]) -> None:
         self._board.add_alerts(alerts)

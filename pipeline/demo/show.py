@@ -15,14 +15,15 @@ from pathlib import Path
 from typing import TypeVar
 
 import msgspec
+from confluent_kafka import Message
 
-from pipeline.broker.local import HOST, LocalKafka, free_port
 from pipeline.cli.publish import publish_file
 from pipeline.cli.rows import BadRows
 from pipeline.cli.running import run_until_stopped
 from pipeline.cli.terminal import log_to_terminal, say
 from pipeline.demo.screens import choose_screen
 from pipeline.files.reading import open_source
+from pipeline.kafka.local.broker import HOST, LocalKafka, free_port
 from pipeline.settings import Settings
 from pipeline.streaming.supervisor import Supervisor, WorkerRefused
 
@@ -98,22 +99,28 @@ async def _show(
 ) -> None:
     await _in_background(kafka.start)
     await supervisor.started.wait()
-    from pipeline.broker.tail import tail
     from pipeline.demo.replay import count_alerts, publish_slowly
+    from pipeline.kafka.tail import tail
 
     if not file:
         usual = {name: getattr(Settings(), name) for name in Settings.names_in("files", "fields")}
         settings = msgspec.structs.replace(settings, **usual)
     screen = choose_screen()
+
+    async def follow(name: str, show: Callable[[list[Message]], None]) -> None:
+        batches = tail(settings, name, True, say)
+        while True:
+            if records := await _in_background(lambda: next(batches)):
+                show(records)
+
     readers = [
-        asyncio.create_task(tail(settings, settings.topic(name), True, show, say))
-        for name, show in [("sentiment", screen.results), ("alerts", screen.alerts)]
+        asyncio.create_task(follow(*pair)) for pair in [("sentiment", screen.results), ("alerts", screen.alerts)]
     ]
 
     def replay() -> int:
         if screen.live and not file:
-            return asyncio.run(publish_slowly(settings, SAMPLE, _SAMPLE_SECONDS))
-        return asyncio.run(publish_file(settings, file or SAMPLE, bad_rows, quiet=True))
+            return publish_slowly(settings, SAMPLE, _SAMPLE_SECONDS)
+        return publish_file(settings, file or SAMPLE, bad_rows, quiet=True)
 
     async def watch(until: Callable[[], bool]) -> None:
         while not until():
@@ -130,7 +137,7 @@ async def _show(
             await watch(publishing.done)
             total = publishing.result()
             await watch(lambda: screen.results_seen >= total)
-            alerts = await count_alerts(settings)
+            alerts = await _in_background(lambda: count_alerts(settings))
             await watch(lambda: screen.alerts_seen >= alerts)
             screen.all_through(total, "" if then_exit else farewell)
             await watch(lambda: then_exit)

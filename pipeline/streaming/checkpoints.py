@@ -1,37 +1,39 @@
-"""The `checkpoints` topic: how far each lane has got, and the layout that its state depends on.
+"""How far each partition has got, and the layout that its state depends on.
 
-A checkpoint is written in the transaction that it describes. The group's offsets are only a copy for lag monitors:
-Kafka forgets them after seven idle days, while it keeps the state.
+A checkpoint is written in the transaction that it describes, twice. As the metadata of the group's offset it is quick to
+find. In the compacted `checkpoints` topic it outlasts those offsets, which Kafka forgets after seven idle days.
 """
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import TypeVar
 
 import msgspec
 
-from pipeline.broker.cluster import Cluster
-from pipeline.broker.reader import Reader
-from pipeline.broker.records import columns
-from pipeline.broker.topics import Topic
 from pipeline.errors import SettingsError
-from pipeline.streaming.outbox import Outbox
+from pipeline.kafka.reader import Reader
+from pipeline.kafka.records import TopicPartition
+from pipeline.kafka.topics import Topic, is_another_topic
 
-VERSION = 1
-_PARTITION = 0  # always, so that adding partitions to the topic cannot hide a checkpoint
+PARTITION = 0  # always, so that adding partitions to the topic cannot hide a checkpoint
 
 
 class Stored(msgspec.Struct, kw_only=True):
-    v: int = VERSION
+    v: int = 1
 
 
-class Checkpoint(Stored):
-    """`rows` and `serial` describe the lane's part of the table, so that a restore can be checked against them."""
+class Checkpoint(msgspec.Struct):
+    """Version 1 lacks `leader_epoch` and `newest`. Its writers refuse version 2, which keeps them from running beside us."""
 
     topic_id: str
     offset: int
-    rows: int = 0
+    rows: int = 0  # from here on, a partition of the table, so that a restore can be checked
     serial: int = 0
     streams: list[tuple[float, ...]] = []  # what the adaptive rule has learnt
+    leader_epoch: int | None = (
+        None  # of the record before `offset`: Kafka can tell from it whether the log was truncated
+    )
+    newest: int | None = None  # the highest serial among the rows
+    v: int = 2
 
 
 class Layout(Stored):
@@ -42,41 +44,57 @@ class Layout(Stored):
     thread_days: float
 
 
-S = TypeVar("S", bound=Stored)
+class _Metadata(msgspec.Struct):
+    checkpoints_id: str  # whoever deletes that topic means to start afresh, though the group's offsets stay
+    checkpoint: msgspec.Raw
 
 
-def lane_key(stage: str, topic: str, partition: int) -> str:
-    return f"{stage}/{topic}/{partition}"
+S = TypeVar("S", bound=Stored | Checkpoint)
 
 
-def save(outbox: Outbox, key: str, value: Stored) -> None:
-    outbox.add("checkpoints", _PARTITION, *columns([(key.encode(), msgspec.json.encode(value))]))
+def key_of(stage: str, place: TopicPartition) -> str:
+    return f"{stage}/{place.topic}/{place.partition}"
 
 
-async def load(cluster: Cluster, topics: Mapping[str, Topic], key: str, kind: type[S], wait: bool = True) -> S | None:
-    """The last committed value of a key. Fence its writer first. It searches back from the end, in growing steps.
-
-    Without `wait` it reads only up to the first open transaction, which may be a dead worker's that nobody has fenced yet.
-    """
-    reader = Reader(cluster, topics["checkpoints"].name, _PARTITION)
-    first, end, step = await reader.first_offset(), await reader.last_offset(committed=not wait), 256
-    while end > first:
-        reader.position = start = max(first, end - step)
-        found = [
-            records.values.item(row)
-            async for records in reader.until(end)
-            for row, other in enumerate(records.keys.items())
-            if other == key.encode()
-        ]
-        if found:
-            return None if found[-1] is None else _decode(found[-1], kind)
-        end, step = start, step * 8
-    return None
+def as_metadata(checkpoint: Checkpoint, topics: Mapping[str, Topic]) -> str:
+    return msgspec.json.encode(
+        _Metadata(topics["checkpoints"].id, msgspec.Raw(msgspec.json.encode(checkpoint)))
+    ).decode()
 
 
-def _decode(value: bytes, kind: type[S]) -> S:
+def from_metadata(metadata: str | None, topics: Mapping[str, Topic]) -> Checkpoint | None:
+    """None if the offset was not committed with a checkpoint, as after a reset."""
     try:
-        if msgspec.json.decode(value, type=Stored).v == VERSION:
+        found = msgspec.json.decode(metadata or "", type=_Metadata)
+    except msgspec.DecodeError:
+        return None
+    stale = is_another_topic(found.checkpoints_id, topics["checkpoints"].id)
+    return None if stale else decode(bytes(found.checkpoint), Checkpoint)
+
+
+def read(reader: Reader, topics: Mapping[str, Topic], keys: Collection[str], *, wait: bool) -> dict[str, bytes]:
+    """The last committed values of those keys that have one. It searches back from the end, in growing steps.
+
+    Without `wait` it reads only up to the first open transaction.
+    """
+    place = TopicPartition(topics["checkpoints"].name, PARTITION)
+    unread, step, wanted = reader.whole([place], wait=wait)[place], 20_000, {key.encode() for key in keys}
+    found: dict[bytes | None, bytes | None] = {}
+    while unread and not wanted <= found.keys():
+        older = {
+            message.key(): message.value()
+            for _, records in reader.read({place: unread[-step:]})
+            for message in records.messages
+            if message.key() in wanted
+        }
+        found, unread, step = older | found, unread[:-step], step * 8
+    return {key.decode(): value for key, value in found.items() if key and value}
+
+
+def decode(value: bytes, kind: type[S]) -> S:
+    """Raises SettingsError for a version from a later release."""
+    try:
+        if 1 <= msgspec.json.decode(value, type=Stored).v <= (2 if kind is Checkpoint else 1):
             return msgspec.json.decode(value, type=kind)
     except msgspec.DecodeError:
         pass

@@ -14,7 +14,7 @@ from prometheus_client.registry import Collector
 from pipeline.context.events import LABELS, NEGATIVE, POSITIVE
 from pipeline.intake.rejects import Reason
 from pipeline.messages import Alert
-from pipeline.streaming.tally import LATENCY_BOUNDS_MS, MOST_KEYWORDS, ResultTally
+from pipeline.streaming.counters import LATENCY_BOUNDS_MS, MOST_KEYWORDS, ResultCounters
 
 MOST_IN_ALERT = 20
 MOST_ASPECTS = 200
@@ -68,8 +68,11 @@ LAG_SECONDS = Gauge(
 )
 LAST_COMMIT = Gauge("moodvane_last_commit_timestamp_seconds", "When a stage last committed.", ["stage"])
 PARTITIONS = Gauge("moodvane_partitions", "The partitions that this worker has open, by stage.", ["stage"])
+STALLED = Gauge(
+    "moodvane_stalled_partitions", "Partitions that are behind, and have not committed for 60 s.", ["stage"]
+)
 RESTARTS = Counter("moodvane_restarts_total", "Times that the supervisor has started this worker again.")
-LANE_RESTARTS = Counter(
+TASK_RESTARTS = Counter(
     "moodvane_lane_restarts_total", "Times that a partition went back to its last commit, by stage.", ["stage"]
 )
 TABLE_ROWS = Gauge("moodvane_table_rows", "Rows in this worker's partitions of the table.")
@@ -85,7 +88,7 @@ _PAIRS = [*((label, label) for label in range(len(LABELS))), (POSITIVE, NEGATIVE
 
 class _Results(Collector):
     def __init__(self) -> None:
-        self.tally = ResultTally(())
+        self.counters = ResultCounters(())
         self._in_alert: dict[str, tuple[float, float]] = {}  # the share, and until when
         self._lock = threading.Lock()
 
@@ -99,21 +102,23 @@ class _Results(Collector):
                     del self._in_alert[next(iter(self._in_alert))]
 
     def collect(self) -> Iterator[Metric]:
-        tally = self.tally
+        counters = self.counters
         comments, turned, by_keyword, turned_by_keyword = _COMMENTS(), _TURNED(), _KEYWORD_COMMENTS(), _KEYWORD_TURNED()
-        everything, *keywords = tally.counts.tolist()
+        everything, *keywords = counters.counts.tolist()
         for raw, label in _PAIRS:
             comments.add_metric([LABELS[raw], LABELS[label]], everything[raw][label])
             if raw != label:
                 turned.add_metric([LABELS[label]], everything[raw][label])
-        for keyword, counts in zip(tally.keywords, keywords, strict=True):
+        for keyword, counts in zip(counters.keywords, keywords, strict=True):
             turned_by_keyword.add_metric([keyword], counts[POSITIVE][NEGATIVE] + counts[NEGATIVE][POSITIVE])
             for raw, label in _PAIRS:
                 by_keyword.add_metric([keyword, LABELS[raw], LABELS[label]], counts[raw][label])
         unknown, latency, in_alert = _UNKNOWN(), _LATENCY(), _IN_ALERT()
-        unknown.add_metric([], tally.unknown_share)
+        unknown.add_metric([], counters.unknown_share)
         bounds = [*(str(bound / 1000) for bound in LATENCY_BOUNDS_MS.tolist()), "+Inf"]
-        latency.add_metric([], list(zip(bounds, tally.latencies.cumsum().tolist(), strict=True)), tally.latency_seconds)
+        latency.add_metric(
+            [], list(zip(bounds, counters.latencies.cumsum().tolist(), strict=True)), counters.latency_seconds
+        )
         with self._lock:
             for context, (share, until) in self._in_alert.items():
                 if time.monotonic() < until:

@@ -1,16 +1,30 @@
-"""What a lane will write in its next transaction."""
+"""What a chunk adds to a transaction."""
 
-from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
 
-from pipeline.broker.dead_letters import DeadLetter
-from pipeline.broker.records import RecordBatch, encode
-from pipeline.broker.topics import Topic
-from pipeline.broker.writer import Place
+import numpy as np
+
+from pipeline.kafka.dead_letters import DeadLetter, Headers
+from pipeline.kafka.records import OVERHEAD
+from pipeline.kafka.topics import Topic
 from pipeline.spans import Spans
 from pipeline.streaming import metrics
 
-_LARGEST_BATCH = 1 << 20  # a consumer fetches whole batches, and this is the size that clients expect
+BY_KEY = -1  # in place of a partition: murmur2 of the key, over the topic's own partitions
+_LARGEST_RECORD = 1 << 20  # a consumer fetches whole batches, and this is the size that clients expect
+
+
+class RecordTooLarge(Exception):
+    """One record alone passes its topic's limit."""
+
+
+class Write(NamedTuple):
+    topic: str
+    partition: int
+    keys: Spans
+    values: Spans
+    headers: Sequence[Headers] | None = None
 
 
 class Outbox:
@@ -18,26 +32,30 @@ class Outbox:
 
     def __init__(self, topics: Mapping[str, Topic]) -> None:
         self.topics = topics
-        self.batches: dict[Place, list[RecordBatch]] = defaultdict(list)
+        self.writes: list[Write] = []
         self.once_committed: list[Callable[[], None]] = []
 
     def limit(self, name: str) -> int:
-        return min(self.topics[name].limit, _LARGEST_BATCH)
+        return min(self.topics[name].limit, _LARGEST_RECORD)
 
-    def add(self, name: str, partition: int, keys: Spans, values: Spans, headers: Spans | None = None) -> None:
-        """Raises RecordTooLarge, so that nothing is sent that the broker would refuse."""
+    def add(
+        self, name: str, partition: int, keys: Spans, values: Spans, headers: Sequence[Headers] | None = None
+    ) -> None:
+        """Raises RecordTooLarge, so that nothing is sent that the broker would refuse. Leave room for any headers."""
         if values.size:
-            topic = self.topics[name]
-            self.batches[topic.name, partition % topic.partitions] += encode(keys, values, self.limit(name), headers)
+            largest = OVERHEAD + int(np.max(keys.ends - keys.starts + values.ends - values.starts))
+            if largest > (limit := self.limit(name)):
+                raise RecordTooLarge(f"a record of {largest:,} bytes is too large for a topic that takes {limit:,}")
+            self.writes.append(Write(self.topics[name].name, partition, keys, values, headers))
 
-    def bury(self, letters: Sequence[DeadLetter]) -> None:
+    def dead_letter(self, letters: Sequence[DeadLetter]) -> None:
         if letters:
-            columns = zip(*(letter.record(self.limit("dead-letters")) for letter in letters), strict=True)
-            self.add("dead-letters", letters[0].partition, *map(Spans.of, columns))
+            keys, values, headers = zip(*(letter.record(self.limit("dead-letters")) for letter in letters), strict=True)
+            partition = letters[0].partition % self.topics["dead-letters"].partitions
+            self.add("dead-letters", partition, Spans.of(keys), Spans.of(values), headers)
             reasons = [letter.reject.reason for letter in letters]
             self.once_committed.append(lambda: metrics.count_dead_letters(reasons))
 
     def merge(self, other: "Outbox") -> None:
-        for place, batches in other.batches.items():
-            self.batches[place] += batches
+        self.writes += other.writes
         self.once_committed += other.once_committed

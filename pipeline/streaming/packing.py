@@ -3,31 +3,36 @@
 A value is a head (magic, version, length of the model's name, count), the name, the events, the texts' sizes, and the texts.
 """
 
+import re
 import struct
 from collections.abc import Iterator
 
 import numpy as np
 
-from pipeline.broker.records import OVERHEAD
 from pipeline.bytework import copy, put
 from pipeline.compiled import kernel
 from pipeline.context.events import EVENT, KEYWORD, ONE, TEXT, UNKNOWN, Records, Scored, text_size
 from pipeline.errors import SettingsError
+from pipeline.kafka.records import OVERHEAD
 from pipeline.spans import Bytes, Ints, Spans, frozen
 
 MAGIC, VERSION = b"MVS", 1
 _HEAD = struct.Struct("<3sBBI")
+_MODEL_NAME = re.compile(rb"[A-Za-z0-9._-]{1,64}")
 _EVENT_BYTES, _TEXT_BYTES = EVENT.itemsize, TEXT.itemsize
 _ENTRY_BYTES = _EVENT_BYTES + _TEXT_BYTES
 
 
-def pack(scored: Scored, entries: Ints, limit: int) -> Spans:
-    """Values for these entries, in order, each of which fits a record batch of `limit` bytes if one entry does."""
+def pack(scored: Scored, entries: Ints, limit: int, extra: int = 0) -> tuple[Spans, list[int]]:
+    """Values for these entries, in order; and where in `entries` each value begins, and the last ends.
+
+    Each fits a record batch of `limit` bytes if one entry does, with `extra` bytes to spare for each of its entries.
+    """
     name = scored.model.encode()
     head = frozen(_HEAD.pack(MAGIC, VERSION, len(name), 0) + name)
     raw = scored.events.view(np.uint8), scored.texts.view(np.uint8)
-    data, cuts = _pack(scored.texts, *raw, scored.data, entries, head, limit - OVERHEAD)
-    return Spans(frozen(data), cuts[:-1], cuts[1:])
+    data, cuts, firsts = _pack(scored.texts, *raw, scored.data, entries, head, limit - OVERHEAD, extra)
+    return Spans(frozen(data), cuts[:-1], cuts[1:]), firsts.tolist()
 
 
 def unpack(values: Spans) -> Iterator[tuple[slice, Scored | None]]:
@@ -39,27 +44,26 @@ def unpack(values: Spans) -> Iterator[tuple[slice, Scored | None]]:
         magic, version, length, _ = _HEAD.unpack_from(value) if len(value) >= _HEAD.size else (b"", 0, 0, 0)
         if magic == MAGIC and version != VERSION:
             raise SettingsError(f"`scored` holds format {version}, which this release cannot read: upgrade Moodvane")
-        end = first
-        if magic == MAGIC and length <= 64:
+        end, model = first, bytes(value[_HEAD.size : _HEAD.size + length])
+        if magic == MAGIC and _MODEL_NAME.fullmatch(model):  # a result has room for no other, and does not escape it
             events, texts, end = _unpack(values, first, _HEAD.size + length)
         if end == first:
             yield slice(first, first + 1), None
         else:
-            model = bytes(value[_HEAD.size : _HEAD.size + length]).decode(errors="replace")
-            yield slice(first, end), Scored(events, texts, values.data, model)
+            yield slice(first, end), Scored(events, texts, values.data, model.decode())
         first = max(end, first + 1)
 
 
 @kernel
 def _pack(
-    texts: Records, raw_events: Bytes, raw_texts: Bytes, data: Bytes, entries: Ints, head: Bytes, limit: int
-) -> tuple[Bytes, Ints]:
+    texts: Records, raw_events: Bytes, raw_texts: Bytes, data: Bytes, entries: Ints, head: Bytes, limit: int, extra: int
+) -> tuple[Bytes, Ints, Ints]:
     firsts, count, size, room = np.empty(len(entries) + 1, np.int64), 0, limit, 0
     for i, entry in enumerate(entries):
         own = _ENTRY_BYTES + text_size(texts[entry])
-        if size + own > limit:
+        if size + own + extra > limit:
             firsts[count], count, size, room = i, count + 1, len(head), room + len(head)
-        size, room = size + own, room + own
+        size, room = size + own + extra, room + own
     firsts[count] = len(entries)
     out, cuts, at = np.empty(room, np.uint8), np.zeros(count + 1, np.int64), 0
     for value in range(count):
@@ -74,7 +78,7 @@ def _pack(
         for entry in own_entries:
             at = copy(out, at, data, texts[entry].at, texts[entry].at + text_size(texts[entry]))
         cuts[value + 1] = at
-    return out, cuts
+    return out, cuts, firsts[: count + 1]
 
 
 @kernel
@@ -101,7 +105,8 @@ def _unpack(values: Spans, first: int, head: int) -> tuple[Records, Records, int
         copy(raw_texts, entry * _TEXT_BYTES, data, start + count * _EVENT_BYTES, at)
         for i in range(entry, entry + count):
             texts[i].at, at = at, at + text_size(texts[i])
-            sound &= events[i].label <= UNKNOWN and events[i].kind <= KEYWORD and events[i].negative <= ONE
+            sound &= events[i].label <= UNKNOWN and events[i].kind <= KEYWORD
+            sound &= max(events[i].negative, events[i].neutral) <= ONE
         if at != values.ends[row] or not sound:
             break
         row, entry = row + 1, entry + count

@@ -10,7 +10,7 @@ import time
 import msgspec
 
 from pipeline.settings import Settings
-from pipeline.streaming.orders import DENIED, REFUSED, Orders
+from pipeline.streaming.worker_config import DENIED, REFUSED, WorkerConfig
 
 log = logging.getLogger(__name__)
 
@@ -61,9 +61,9 @@ class Supervisor:
         restarts, pause = 0, 0.0
         while True:
             began = time.monotonic()
-            orders = Orders(self._settings, index, restarts, self._patience, self._quiet)
-            status = await self._run_once(orders, started)
-            if (status == REFUSED and orders.job == "sentiment") or (status > 0 and not started.is_set()):
+            config = WorkerConfig(self._settings, index, restarts, self._patience, self._quiet)
+            status = await self._run_once(config, started)
+            if (status == REFUSED and config.job == "sentiment") or (status > 0 and not started.is_set()):
                 raise WorkerRefused
             pause = 0.5 if time.monotonic() - began > 30 else min(_LONGEST_PAUSE, max(0.5, 2 * pause))
             cause = (
@@ -73,18 +73,18 @@ class Supervisor:
                 if status == DENIED
                 else f"exited with {status}"
             )
-            log.warning("%s %s, and starts again in %g s", orders.name, cause, pause)
+            log.warning("%s %s, and starts again in %g s", config.name, cause, pause)
             await asyncio.sleep(pause)
             restarts += 1
 
-    async def _run_once(self, orders: Orders, started: asyncio.Event) -> int:
+    async def _run_once(self, config: WorkerConfig, started: asyncio.Event) -> int:
         pipe = asyncio.subprocess.PIPE
         worker = await asyncio.create_subprocess_exec(
             *WORKER, stdin=pipe, stdout=pipe, env=_TUNING | dict(os.environ), start_new_session=True
         )
         assert worker.stdin and worker.stdout
         try:
-            worker.stdin.write(msgspec.json.encode(orders) + b"\n")
+            worker.stdin.write(msgspec.json.encode(config) + b"\n")
             if await worker.stdout.readline():
                 started.set()
             return await worker.wait()

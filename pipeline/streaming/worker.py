@@ -6,100 +6,119 @@ import logging
 import os
 import signal
 import sys
+import threading
 import time
 from collections.abc import Callable
+from importlib.metadata import version
 
 import msgspec
 import uvloop
+from prometheus_client import REGISTRY
 
 from pipeline.cli.terminal import log_to_terminal, say, silence_libraries
-from pipeline.errors import AccessDenied, BrokerUnavailable, MoodvaneError
-from pipeline.streaming import metrics, web
-from pipeline.streaming.agents import sentiment_app
+from pipeline.errors import AccessDenied, MoodvaneError, TryAgain
+from pipeline.kafka.topics import STREAM, Topic
+from pipeline.streaming import metrics, warmup, web
 from pipeline.streaming.backlog import BacklogWatch
-from pipeline.streaming.classifying import Classifying
-from pipeline.streaming.lanes import Lanes
-from pipeline.streaming.orders import DENIED, REFUSED, UNAVAILABLE, Orders
-from pipeline.streaming.preparation import prepare
-from pipeline.streaming.rehearsal import rehearse
+from pipeline.streaming.bootstrap import prepare
+from pipeline.streaming.classifier_stage import ClassifierStage
+from pipeline.streaming.context_stage import ContextStage
+from pipeline.streaming.counters import ResultCounters
+from pipeline.streaming.faust_app import FaustApp
+from pipeline.streaming.session import Session
+from pipeline.streaming.stage import Stage
+from pipeline.streaming.webhook_stage import WebhookStage
+from pipeline.streaming.worker_config import DENIED, REFUSED, UNAVAILABLE, WorkerConfig
 
 log = logging.getLogger("pipeline.worker")
 
+_ASPECT_NICENESS = 10
+_STOP_SECONDS = 5  # for the last commit, if Kafka is slow or away
 
-async def work(orders: Orders) -> None:
-    settings, loop = orders.settings, asyncio.get_running_loop()
-    lanes: Lanes | None = None
+
+async def work(config: WorkerConfig) -> None:
+    settings, port = config.settings, config.settings.metrics_port + config.index
+    session: Session | None = None
     probes = {
-        "/healthz": lambda: lanes.not_healthy() if lanes else None,
-        "/readyz": lambda: lanes.not_ready() if lanes else "starting",
+        "/healthz": lambda: session.manager.not_healthy() if session and session.manager else None,
+        "/readyz": lambda: session.manager.not_ready() if session and session.manager else "starting",
     }
-    web.serve(settings.host, settings.metrics_port + orders.index, probes)
-    _on_stop(lambda: os._exit(0))
-    metrics.RESTARTS.inc(orders.restarts)
-    if orders.job == "aspects":
-        from pipeline.streaming.aspect_job import set_up
-
-        topics, app, stages = await set_up(settings, orders.patience)
-    else:
-        await rehearse(settings)
-        topics = await prepare(settings, Classifying.name, orders.patience)
-        app, stages = sentiment_app(settings, topics)
+    web.serve(settings.host, port, probes)
+    signal.signal(signal.SIGTERM, lambda *_: os._exit(0))
+    metrics.RESTARTS.inc(config.restarts)
+    app = FaustApp(settings.groups()[config.job])
+    topics, stages = _aspect_stages(config) if config.job == "aspects" else _sentiment_stages(config, app)
+    session = Session(config, topics, stages, app)
+    if isinstance(stages[0], ClassifierStage):
+        app.add_timer(5, _backlog_watch(session, stages[0]))
     await app.start()
     gc.freeze()
     gc.set_threshold(50_000, 20, 20)
-    stop = loop.create_future()
-    _on_stop(lambda: None if stop.done() else stop.set_result(None))
-    member = f"aspects-{orders.index}" if orders.job == "aspects" else str(orders.index)
-    lanes = Lanes(settings, topics, stages, settings.groups()[orders.job], member)
+    stop = threading.Event()
+    _on_stop(stop)
     print("started", flush=True)
-    log.info(
-        "reads %s; metrics are at http://%s:%d/metrics",
-        topics["comments"].name,
-        settings.host,
-        settings.metrics_port + orders.index,
-    )
-    watches = [asyncio.create_task(_watch(lanes, stage)) for stage in stages if isinstance(stage, Classifying)]
-    await lanes.run(stop)
-    for watch in watches:
-        watch.cancel()
+    log.info("reads %s; metrics are at http://%s:%d/metrics", topics["comments"].name, settings.host, port)
+    await asyncio.to_thread(session.run, stop)
 
 
-async def _watch(lanes: Lanes, stage: Classifying) -> None:
-    backlog = BacklogWatch(stage.scorer.model.name, slow=bool(stage.scorer.step))
-    while True:
-        if advice := backlog.advice(time.monotonic(), lanes.lag(stage), stage.handled):
-            log.warning(advice)
-        await asyncio.sleep(5)
+def _sentiment_stages(config: WorkerConfig, app: FaustApp) -> tuple[dict[str, Topic], list[Stage]]:
+    settings, table = config.settings, app.table("contexts")
+    webhook = [WebhookStage(settings)] if settings.alert_webhook else []
+    model = warmup.sentiment(settings)
+    topics = prepare(settings, ClassifierStage.name, config.patience)
+    classifier = ClassifierStage(settings, topics, model)
+    metrics.TABLE_ROWS.set_function(lambda: sum(len(contexts.table) for contexts in dict(table).values()))
+    metrics.RESULTS.counters = ResultCounters(classifier.scorer.keywords.names)
+    metrics.BUILD.labels(version("moodvane"), model.name).set(1)
+    return topics, [classifier, ContextStage(settings, topics, table), *webhook]
 
 
-def _on_stop(action: Callable[[], None]) -> None:
-    """Act on SIGTERM, and on the end of standard input, which is the end of the supervisor."""
+def _aspect_stages(config: WorkerConfig) -> tuple[dict[str, Topic], list[Stage]]:
+    """No other worker imports spaCy."""
+    from pipeline.aspects.method import Method
+    from pipeline.streaming.aspect_stage import AspectStage, lower_priority
+
+    REGISTRY.unregister(metrics.RESULTS)
+    stage = AspectStage(config.settings, Method(config.settings))
+    stage.canary()  # compiles its kernels
+    topics = prepare(config.settings, stage.name, config.patience, [*STREAM, "aspects"])
+    lower_priority(_ASPECT_NICENESS)
+    return topics, [stage]
+
+
+def _backlog_watch(session: Session, stage: ClassifierStage) -> Callable[[], None]:
+    backlog = BacklogWatch(stage.scorer.model.name, slow=bool(stage.chunk_size))
+
+    def watch_backlog() -> None:
+        if session.manager and (advice := backlog.advice(time.monotonic(), session.manager.lag(stage), stage.handled)):
+            log.warning("%s", advice)
+
+    return watch_backlog
+
+
+def _on_stop(stop: threading.Event) -> None:
+    """Stop on SIGTERM, and on the end of standard input, which is the end of the supervisor."""
     loop = asyncio.get_running_loop()
 
-    def orphaned() -> None:
+    def begin_to_stop() -> None:
         loop.remove_reader(sys.stdin.fileno())
-        action()
+        stop.set()
+        loop.call_later(_STOP_SECONDS, os._exit, 0)
 
-    loop.add_signal_handler(signal.SIGTERM, action)
-    loop.add_reader(sys.stdin.fileno(), orphaned)
+    loop.add_signal_handler(signal.SIGTERM, begin_to_stop)
+    loop.add_reader(sys.stdin.fileno(), begin_to_stop)
 
 
 def main() -> None:
-    orders = msgspec.json.decode(sys.stdin.buffer.readline(), type=Orders)
+    config = msgspec.json.decode(sys.stdin.buffer.readline(), type=WorkerConfig)
     silence_libraries()
-    log_to_terminal(orders.name, logging.WARNING if orders.quiet else logging.INFO)
+    log_to_terminal(config.name, logging.WARNING if config.quiet else logging.INFO)
     status = 0
     try:
-        uvloop.new_event_loop().run_until_complete(work(orders))
+        uvloop.new_event_loop().run_until_complete(work(config))
     except MoodvaneError as error:
         say(f"moodvane: {error}")
-        status = (
-            UNAVAILABLE
-            if isinstance(error, BrokerUnavailable)
-            else DENIED
-            if isinstance(error, AccessDenied)
-            else REFUSED
-        )
+        status = DENIED if isinstance(error, AccessDenied) else UNAVAILABLE if isinstance(error, TryAgain) else REFUSED
     except Exception:
         log.exception("failed unexpectedly")
         status = 1

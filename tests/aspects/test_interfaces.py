@@ -10,7 +10,7 @@ from pipeline.aspects.summary import Mentions, Summary
 from pipeline.cli.display import Display
 from pipeline.messages import Mention, SentenceVerdict
 from pipeline.settings import Settings
-from pipeline.streaming.cutting import encode_within
+from pipeline.streaming.truncate import encode_within
 from tests.support import batch_of, json_lines, moodvane, write_lines
 
 

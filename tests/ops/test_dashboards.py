@@ -13,7 +13,7 @@ import pytest
 
 from ops import sample_producer
 from ops.grafana.files import FOLDER, files
-from pipeline.broker.local import free_port
+from pipeline.kafka.local.broker import free_port
 from tests.ops.tools import need
 from tests.support import eventually
 

@@ -3,11 +3,11 @@ import json
 from pathlib import Path
 
 import psutil
+from pipeline.streaming.dissecting import Dissecting
+from pipeline.streaming.rehearsal import sample_chunk
 
 from pipeline.messages import Aspects
 from pipeline.settings import Settings
-from pipeline.streaming.dissecting import Dissecting
-from pipeline.streaming.rehearsal import sample_chunk
 from tests.support import batch_of, eventually, json_lines, moodvane
 
 MENTIONS = "moodvane_aspect_mentions_total"

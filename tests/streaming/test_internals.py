@@ -5,11 +5,11 @@ import asyncio
 import psutil
 import pytest
 from aiokafka import AIOKafkaConsumer
+from pipeline.streaming.agents import ContextStore
+from pipeline.streaming.internals import AgentsOnly, table_on, vital_tasks
 
 from pipeline.context.contexts import Contexts
 from pipeline.settings import Settings
-from pipeline.streaming.agents import ContextStore
-from pipeline.streaming.internals import AgentsOnly, table_on, vital_tasks
 from tests.context.support import correct, event
 
 

@@ -8,7 +8,7 @@ import msgspec
 import pytest
 
 from pipeline import Analyzer
-from pipeline.broker.local import free_port
+from pipeline.kafka.local.broker import free_port
 from tests.support import eventually, json_lines, made_up, moodvane, refusal, write_lines
 
 KEYWORDS = ["battery=akku", "zoom"]

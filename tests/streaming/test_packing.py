@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pipeline.broker.records import OVERHEAD
 from pipeline.errors import SettingsError
+from pipeline.kafka.records import OVERHEAD
 from pipeline.settings import Settings
 from pipeline.spans import Spans
 from pipeline.stages import Scorer

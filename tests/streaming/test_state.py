@@ -9,7 +9,7 @@ import pytest
 from confluent_kafka import TopicPartition
 from confluent_kafka.admin import NewPartitions
 
-from pipeline.broker.local import LocalKafka, free_port
+from pipeline.kafka.local.broker import LocalKafka, free_port
 from tests.support import Site, eventually, moodvane
 
 ONE = ("--partitions", 1)

@@ -1,1 +1,0 @@
-"""Kafka as an administrator and as a user sees it: topics, publishing, tailing, and the local broker."""

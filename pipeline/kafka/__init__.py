@@ -1,0 +1,1 @@
+"""Kafka: clients from settings, topics, and the commands that read and write them. librdkafka speaks the protocol."""

@@ -1,0 +1,89 @@
+"""Asks Kafka where partitions begin and end, and which id a topic has."""
+
+import uuid
+from collections.abc import Callable, Collection
+from concurrent.futures import Future
+from typing import Any
+
+import confluent_kafka
+from confluent_kafka import IsolationLevel, KafkaError, KafkaException, TopicCollection
+from confluent_kafka.admin import OffsetSpec
+
+from pipeline.errors import TryAgain
+from pipeline.kafka import clients
+from pipeline.kafka.failures import FORBIDDEN, failure
+from pipeline.kafka.records import TopicPartition
+from pipeline.settings import Settings
+
+Offsets = dict[TopicPartition, int]
+_ATTEMPTS, _ATTEMPT_SECONDS = 5, 3
+
+
+class Lookups:
+    """May be shared between threads. Each method blocks, tries for about 15 s, and then raises TryAgain."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._admin = clients.admin(settings)
+
+    def first_offsets(self, places: Collection[TopicPartition]) -> Offsets:
+        return self._offsets(places, OffsetSpec.earliest(), IsolationLevel.READ_UNCOMMITTED)
+
+    def end_offsets(self, places: Collection[TopicPartition], *, committed: bool) -> Offsets:
+        """Of the next record to be written or, if `committed`, of the first open transaction."""
+        level = IsolationLevel.READ_COMMITTED if committed else IsolationLevel.READ_UNCOMMITTED
+        return self._offsets(places, OffsetSpec.latest(), level)
+
+    def offsets_at(self, places: Collection[TopicPartition], time_ms: int) -> Offsets:
+        """Of the first record stamped at that time or later, else of the end."""
+        ends = self.end_offsets(places, committed=True)
+        found = self._offsets(places, OffsetSpec.for_timestamp(max(0, time_ms)), IsolationLevel.READ_UNCOMMITTED)
+        return {place: ends[place] if offset < 0 else offset for place, offset in found.items()}
+
+    def reachable_ends(self, places: Collection[TopicPartition]) -> Offsets:
+        """The committed ends that one attempt brings. Never raises."""
+        return self._ask(places, OffsetSpec.latest(), IsolationLevel.READ_COMMITTED)[0]
+
+    def topic_id(self, topic: str) -> Callable[[], str]:
+        """Ask now, and return a function that waits for the answer. An id is empty where the cluster has none."""
+
+        def ask() -> Future[Any]:
+            return self._admin.describe_topics(TopicCollection([topic]), request_timeout=_ATTEMPT_SECONDS)[topic]
+
+        def answer(asked: Future[Any] = ask(), attempts: int = _ATTEMPTS) -> str:  # noqa: B008
+            try:
+                found = asked.result().topic_id
+            except KafkaException as error:
+                if attempts == 1 or error.args[0].code() in (*FORBIDDEN, KafkaError.UNKNOWN_TOPIC_OR_PART):
+                    raise failure(error.args[0], f"topic {topic}") from None
+                self._admin.poll(0.1)
+                return answer(ask(), attempts - 1)
+            number = found.get_most_significant_bits() % 2**64 << 64 | found.get_least_significant_bits() % 2**64
+            return str(uuid.UUID(int=number)) if number else ""
+
+        return answer
+
+    def _offsets(self, places: Collection[TopicPartition], spec: OffsetSpec, level: IsolationLevel) -> Offsets:
+        found: Offsets = {}
+        for attempt in range(_ATTEMPTS):
+            more, problem = self._ask([place for place in places if place not in found], spec, level)
+            found |= more
+            if problem is None:
+                return found
+            self._admin.poll(0.1 * 2**attempt)
+        raise problem or TryAgain
+
+    def _ask(
+        self, places: Collection[TopicPartition], spec: OffsetSpec, level: IsolationLevel
+    ) -> tuple[Offsets, Exception | None]:
+        self._admin.poll(0)
+        wanted, found, problem = {confluent_kafka.TopicPartition(*place): spec for place in places}, {}, None
+        asked = (
+            self._admin.list_offsets(wanted, isolation_level=level, request_timeout=_ATTEMPT_SECONDS) if places else {}
+        )
+        for key, answer in asked.items():
+            place = TopicPartition(key.topic, key.partition)
+            try:
+                found[place] = answer.result().offset
+            except KafkaException as error:
+                problem = failure(error.args[0], str(place))
+        return found, problem

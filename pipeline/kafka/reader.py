@@ -1,0 +1,62 @@
+"""Reads stretches of committed records, outside any consumer group."""
+
+import contextlib
+import time
+from collections.abc import Callable, Iterator, Mapping
+
+import confluent_kafka
+from confluent_kafka import KafkaError
+
+from pipeline.errors import TryAgain
+from pipeline.kafka import clients
+from pipeline.kafka.failures import failure
+from pipeline.kafka.offsets import Lookups
+from pipeline.kafka.records import Records, TopicPartition, place_of, runs
+from pipeline.settings import Settings
+
+_PATIENCE_SECONDS = 20
+_STEP = 10_000
+
+
+class Reader:
+    """Between calls it holds no connection but those of `lookups`."""
+
+    def __init__(self, settings: Settings, lookups: Lookups | None = None) -> None:
+        self._settings, self.lookups = settings, lookups or Lookups(settings)
+
+    def whole(self, places: list[TopicPartition], *, wait: bool) -> dict[TopicPartition, range]:
+        """The offsets that the partitions hold. With `wait`, those of transactions that are still open too."""
+        firsts, ends = self.lookups.first_offsets(places), self.lookups.end_offsets(places, committed=not wait)
+        return {place: range(firsts[place], ends[place]) for place in places}
+
+    def read(
+        self, stretches: Mapping[TopicPartition, range], wanted: Callable[[], bool] = lambda: True
+    ) -> Iterator[tuple[TopicPartition, Records]]:
+        """Every committed record in the stretches, once the transactions in them have ended.
+
+        Raises TryAgain if nothing comes for 20 s, or once `wanted` returns false.
+        """
+        ends = {place: offsets.stop for place, offsets in stretches.items() if offsets}
+        if not ends:
+            return
+        with contextlib.closing(clients.consumer(self._settings, {"fetch.wait.max.ms": 20})) as consumer:
+            consumer.assign([confluent_kafka.TopicPartition(*place, stretches[place].start) for place in ends])
+            deadline = time.monotonic() + _PATIENCE_SECONDS
+            while ends:
+                if time.monotonic() > deadline or not wanted():
+                    raise TryAgain(f"{next(iter(ends))} gives no more records: a transaction may be open on it")
+                for run in runs(consumer.consume(_STEP, 0.01)):
+                    place, error = place_of(run[0]), run[0].error()
+                    if error and error.code() == KafkaError.GROUP_AUTHORIZATION_FAILED:
+                        continue  # every consumer looks for a group's coordinator, though this one needs none
+                    if error and error.code() != KafkaError._PARTITION_EOF:
+                        raise failure(error, str(place))
+                    if place not in ends:
+                        continue
+                    deadline = time.monotonic() + _PATIENCE_SECONDS
+                    if not error:
+                        records = Records.of(run)
+                        yield place, records.take(slice(int(records.offsets.searchsorted(ends[place]))))
+                    if (run[-1].offset() or 0) + (not error) >= ends[place]:
+                        del ends[place]
+                        consumer.incremental_unassign([confluent_kafka.TopicPartition(*place)])

@@ -1,0 +1,62 @@
+"""librdkafka's messages -> columns."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from operator import itemgetter
+from typing import NamedTuple, Self
+
+import numpy as np
+from confluent_kafka import Message
+
+from pipeline.spans import Ints, Spans
+
+OVERHEAD = 85  # the most bytes that a batch of one record adds to the record's key, value and headers
+
+
+class TopicPartition(NamedTuple):
+    topic: str
+    partition: int
+
+    def __str__(self) -> str:
+        return f"partition {self.partition} of {self.topic}"
+
+
+class Records(NamedTuple):
+    """Records of one partition, in order. Keys and headers are seldom needed, and stay in `messages`."""
+
+    values: Spans
+    offsets: Ints
+    times: Ints  # in milliseconds; negative where a record has none
+    messages: Sequence[Message]
+
+    @classmethod
+    def of(cls, messages: Sequence[Message]) -> Self:
+        count = len(messages)
+        if count and (last := messages[-1].offset() or 0) - (first := messages[0].offset() or 0) == count - 1:
+            offsets = np.arange(first, last + 1)
+        else:
+            offsets = np.fromiter(map(Message.offset, messages), np.int64, count)
+        times = np.fromiter(map(itemgetter(1), map(Message.timestamp, messages)), np.int64, count)
+        return cls(Spans.of(list(map(Message.value, messages))), offsets, times, messages)
+
+    def keys(self) -> Spans:
+        return Spans.of(list(map(Message.key, self.messages)))
+
+    def take(self, rows: slice) -> "Records":
+        return Records(self.values.take(rows), self.offsets[rows], self.times[rows], self.messages[rows])
+
+
+def place_of(message: Message) -> TopicPartition:
+    return TopicPartition(message.topic() or "", message.partition() or 0)
+
+
+def runs(messages: list[Message]) -> Iterator[list[Message]]:
+    """Cut what a consumer returned, in order, into runs of one partition's records. An error or event is a run alone."""
+    parts = (list(own) for _, own in itertools.groupby(messages, Message.partition))
+    for part in (list(own) for same in parts for _, own in itertools.groupby(same, Message.topic)):
+        if not any(map(Message.error, part)):
+            yield part
+            continue
+        for is_event, own in itertools.groupby(part, lambda message: message.error() is not None):
+            alike = list(own)
+            yield from ([message] for message in alike) if is_event else [alike]

@@ -1,0 +1,172 @@
+"""The pipeline's topics: what each must be like, making those that are missing, and refusing those that are unsafe."""
+
+import contextlib
+import logging
+import time
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
+
+from kafka import errors
+from kafka.admin import ConfigResource
+
+from pipeline.errors import SettingsError, TryAgain
+from pipeline.kafka.admin import administrator, check
+from pipeline.kafka.records import TopicPartition
+from pipeline.settings import Settings
+
+log = logging.getLogger(__name__)
+
+SMALLEST_LIMIT = 16 * 1024  # of `max.message.bytes`
+_DAY_MS = 86_400_000
+_NEW_TOPIC_SECONDS = 15  # until every broker knows of one
+
+# What the guarantee needs.
+CONFIGS: dict[str, dict[str, str]] = {
+    "comments": {"cleanup.policy": "delete"},
+    "scored": {"cleanup.policy": "delete", "retention.ms": "-1", "retention.bytes": "-1"},
+    "sentiment": {"cleanup.policy": "delete"},
+    "alerts": {"cleanup.policy": "delete"},
+    "aspects": {"cleanup.policy": "delete"},
+    "dead-letters": {"cleanup.policy": "delete"},
+    "contexts-changelog": {"cleanup.policy": "compact"},
+    "checkpoints": {"cleanup.policy": "compact"},
+}
+# What helps, but some clusters refuse. The newest segment is never compacted or freed, so segments are small.
+_COMPACTED = {"segment.ms": "3600000", "delete.retention.ms": str(_DAY_MS)}
+OPTIONAL_CONFIGS: dict[str, dict[str, str]] = {
+    "scored": {"segment.bytes": str(128 << 20)},
+    "dead-letters": {"retention.ms": str(30 * _DAY_MS)},
+    "contexts-changelog": {**_COMPACTED, "segment.bytes": str(16 << 20)},
+    "checkpoints": {**_COMPACTED, "segment.bytes": str(4 << 20)},
+}
+STREAM = tuple(name for name in CONFIGS if name != "aspects")  # those that every run needs
+
+
+class Topic(NamedTuple):
+    name: str
+    id: str  # differs once a topic has been deleted and made again; empty on a cluster without ids
+    partitions: int
+    limit: int  # of a record batch, in bytes
+    replicas: int = 1
+    configs: Mapping[str, str] = {}  # empty for --input-topic, whose settings we may not be allowed to read
+
+    def places(self) -> list[TopicPartition]:
+        return [TopicPartition(self.name, partition) for partition in range(self.partitions)]
+
+
+def ensure(settings: Settings, names: Iterable[str] = STREAM) -> dict[str, Topic]:
+    """The topics of these short names, made if need be. Raises SettingsError where one would lose or corrupt data."""
+    wanted = {settings.topic(name): name for name in names}
+    if settings.input_topic in {f"{settings.prefix}.{name}" for name in CONFIGS.keys() - {"comments"}}:
+        raise SettingsError(f"--input-topic {settings.input_topic} is a topic that the pipeline writes")
+    with administrator(settings) as admin:
+        found = _metadata(admin, wanted)
+        if missing := [topic for topic in wanted if topic not in found]:
+            if settings.input_topic in missing:
+                raise SettingsError(f"--input-topic {settings.input_topic} does not exist on {settings.brokers}")
+            paired = [found[t]["partitions"] for t in found if wanted[t] in ("scored", "contexts-changelog")]
+            for topic in missing:
+                _create(admin, topic, wanted[topic], len(paired[0]) if paired else settings.partitions)
+        deadline = time.monotonic() + _NEW_TOPIC_SECONDS
+        while len(topics := describe(admin, settings, wanted.values())) < len(wanted):
+            if time.monotonic() > deadline:
+                unknown = ", ".join(topic for topic, name in wanted.items() if name not in topics)
+                raise TryAgain(f"Kafka does not describe {unknown}: it is very new, or we lack the ACL DescribeConfigs")
+            time.sleep(0.05)
+        for name, own in topics.items():
+            if own.configs:
+                _refuse_unsafe(name, own)
+                _keep_tombstones(admin, own)
+    return topics
+
+
+def places_of(settings: Settings, name: str) -> list[TopicPartition]:
+    """The partitions of a topic that must exist. It needs no right but to read the topic."""
+    topic = settings.topic(name)
+    with administrator(settings) as admin:
+        if not (found := _metadata(admin, [topic])):
+            raise SettingsError(f"there is no topic {topic} on {settings.brokers}: `moodvane run` makes it")
+    return [TopicPartition(topic, partition) for partition in range(len(found[topic]["partitions"]))]
+
+
+def describe(admin: Any, settings: Settings, names: Iterable[str]) -> dict[str, Topic]:
+    """The topics of these short names as they are now, less those that a broker does not know."""
+    wanted = {settings.topic(name): name for name in names}
+    found = _metadata(admin, wanted)
+    ours = [ConfigResource("topic", topic) for topic in found if topic != settings.input_topic]
+    described = admin.describe_configs(ours, config_filter="all")["topic"] if ours else {}
+    topics = {}
+    for topic, about in found.items():
+        configs = {key: entry["value"] for key, entry in (described.get(topic) or {}).items()}
+        if topic == settings.input_topic or "max.message.bytes" in configs:
+            limit = min(
+                (int(configs[key]) for key in ("max.message.bytes", "segment.bytes") if configs.get(key)), default=0
+            )
+            partitions = about["partitions"]
+            replicas = max(len(partition["replica_nodes"]) for partition in partitions)
+            topics[wanted[topic]] = Topic(
+                topic, known_id(about.get("topic_id")), len(partitions), limit, replicas, configs
+            )
+    return topics
+
+
+def known_id(topic_id: object) -> str:
+    """A topic id as text, or empty if it is missing or all zeros."""
+    return str(topic_id) if str(topic_id or "").strip("0-") else ""
+
+
+def is_another_topic(one_id: str, other_id: str) -> bool:
+    """An empty id is unknown, not different: a cluster may give its topics ids at an upgrade."""
+    return bool(known_id(one_id) and known_id(other_id)) and one_id != other_id
+
+
+def partitions_for(name: str, usual: int) -> int:
+    return 1 if name == "checkpoints" else usual
+
+
+def _metadata(admin: Any, topics: Iterable[str]) -> dict[str, Any]:
+    found = {}
+    for topic in admin.describe_topics(list(topics)):
+        if topic["error_code"] not in (errors.UnknownTopicOrPartitionError.errno, errors.LeaderNotAvailableError.errno):
+            check(topic["error_code"], f"topic {topic['name']}")
+            found[topic["name"]] = topic
+    return found
+
+
+def _create(admin: Any, topic: str, name: str, partitions: int) -> None:
+    """Replication is left to the cluster's default."""
+    for configs in (CONFIGS[name] | OPTIONAL_CONFIGS.get(name, {}), CONFIGS[name]):
+        spec = {"num_partitions": partitions_for(name, partitions), "configs": configs}
+        (outcome,) = admin.create_topics({topic: spec}, raise_errors=False)["topics"]
+        if outcome["error_code"] in (0, errors.TopicAlreadyExistsError.errno):
+            return
+    raise SettingsError(
+        f"topic {topic} does not exist, and Kafka refused to make it ({outcome['error_message']}): "
+        "`moodvane topics` prints what an administrator must make"
+    )
+
+
+def _refuse_unsafe(name: str, topic: Topic) -> None:
+    for key, needed in CONFIGS[name].items():
+        if (value := topic.configs.get(key, needed)) != needed:
+            loss = "state would expire" if needed == "compact" else "records that share a key would be lost"
+            loss = loss if key == "cleanup.policy" else "comments could expire between the two stages"
+            raise SettingsError(f"topic {topic.name} has {key}={value}, so {loss}: set it to {needed}")
+    if topic.limit < SMALLEST_LIMIT:
+        raise SettingsError(
+            f"topic {topic.name} has max.message.bytes={topic.limit}: raise it to {SMALLEST_LIMIT} or more"
+        )
+
+
+def _keep_tombstones(admin: Any, topic: Topic) -> None:
+    """A replica that is away for longer than `delete.retention.ms` misses tombstones, and brings deleted rows back."""
+    key = "delete.retention.ms"
+    if topic.configs["cleanup.policy"] != "compact" or int(topic.configs.get(key) or _DAY_MS) >= _DAY_MS:
+        return
+    with contextlib.suppress(errors.KafkaError):
+        raised = admin.alter_configs([ConfigResource("topic", topic.name, {key: str(_DAY_MS)})], raise_on_unknown=False)
+        if raised["topic"][topic.name] == "OK":
+            return
+    log.warning(
+        "may not raise %s of %s: set it to %d, or a replica's outage can corrupt state", key, topic.name, _DAY_MS
+    )

@@ -1,0 +1,74 @@
+"""The aspect agent's work: comments -> `aspects`. Records that are not comments are left to the classifier agent."""
+
+import contextlib
+import os
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+
+from pipeline.aspects.method import Method
+from pipeline.aspects.reading import ReviewReader
+from pipeline.intake.comments import Batch
+from pipeline.intake.rejects import Reject
+from pipeline.intake.times import NO_TIME
+from pipeline.kafka.records import OVERHEAD
+from pipeline.messages import Aspects
+from pipeline.settings import Settings
+from pipeline.spans import Spans
+from pipeline.streaming import metrics
+from pipeline.streaming.outbox import BY_KEY, Outbox
+from pipeline.streaming.poison_records import PoisonFilter
+from pipeline.streaming.samples import TOPICS, sample_batch
+from pipeline.streaming.stage import Chunk, Stage
+from pipeline.streaming.truncate import encode_within
+
+
+class AspectStage(Stage):
+    name, source, vital, chunk_size = "aspects", "comments", False, 50
+
+    def __init__(self, settings: Settings, method: Method) -> None:
+        self._reader, self._method, self._poison = ReviewReader(settings), method, PoisonFilter(self.name, self.canary)
+        self._counters = {
+            (name, label): metrics.ASPECT_MENTIONS.labels(name, label)
+            for name in method.names[: metrics.MOST_ASPECTS]
+            for label in ("positive", "negative", "neutral")
+        }
+
+    def process(self, chunk: Chunk) -> None:
+        records, times = chunk.records, np.full(len(chunk.records.offsets), NO_TIME)
+        batch = Batch(records.values, f"{chunk.place.topic}:{chunk.place.partition}:", records.offsets, times)
+
+        def attempt(rows: slice) -> None:
+            if reviews := self._reader.read(batch.take(rows))[0]:
+                self._write(self._method.analyze(reviews), chunk.outbox)
+
+        def blame(row: int, reject: Reject) -> None:
+            reject = reject._replace(message=f"for the aspects stage only: {reject.message}")
+            chunk.outbox.dead_letter([chunk.dead_letter(row, reject)])
+
+        self._poison.run(range(len(times)), attempt, blame)
+
+    def canary(self) -> None:
+        self._write(self._method.analyze(ReviewReader(Settings()).read(sample_batch())[0]), Outbox(TOPICS))
+
+    def _write(self, messages: list[Aspects], outbox: Outbox) -> None:
+        room = outbox.limit("aspects") - OVERHEAD
+        mentions = Counter((mention.aspect, mention.label) for message in messages for mention in message.aspects)
+        values = Spans.of([encode_within(message, room - len(message.id.encode())) for message in messages])
+        outbox.add("aspects", BY_KEY, Spans.of([message.id for message in messages]), values)
+
+        def count_mentions() -> None:
+            for key, times in mentions.items():
+                if key in self._counters:
+                    self._counters[key].inc(times)
+
+        outbox.once_committed.append(count_mentions)
+
+
+def lower_priority(niceness: int) -> None:
+    """Of this thread, and of the threads that it will start."""
+    os.nice(niceness)
+    with contextlib.suppress(OSError):  # Linux may share the CPU out by session first, and a worker leads its own
+        if os.getsid(0) == os.getpid():
+            Path("/proc/self/autogroup").write_text(str(niceness))

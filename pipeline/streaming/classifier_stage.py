@@ -1,0 +1,68 @@
+"""The classifier agent's work: comments -> `scored`, and dead letters."""
+
+import itertools
+from collections.abc import Mapping
+
+import msgspec
+import numpy as np
+
+from pipeline.classifier.model import Model
+from pipeline.intake.comments import Batch, Dropped
+from pipeline.intake.times import NO_TIME
+from pipeline.kafka.records import OVERHEAD
+from pipeline.kafka.topics import Topic
+from pipeline.messages import MAX_COMMENT_BYTES, MAX_NAME_BYTES
+from pipeline.results import FRAME_BYTES
+from pipeline.settings import Settings
+from pipeline.spans import Spans
+from pipeline.stages import STEP, Scorer, shares
+from pipeline.streaming import metrics, origins
+from pipeline.streaming.outbox import Outbox
+from pipeline.streaming.packing import pack
+from pipeline.streaming.poison_records import PoisonFilter
+from pipeline.streaming.samples import COMMENT, sample_chunk
+from pipeline.streaming.stage import Chunk, Stage
+
+# What a result usually adds to its comment at most. One that adds more, by escapes, is caught when it is written.
+_GROWTH = OVERHEAD + FRAME_BYTES + 4 * MAX_NAME_BYTES
+
+
+class ClassifierStage(Stage):
+    name, source = "classifier", "comments"
+
+    def __init__(self, settings: Settings, topics: Mapping[str, Topic], model: Model) -> None:
+        self._settings = msgspec.structs.replace(settings, partitions=topics["scored"].partitions)
+        limit = min(MAX_COMMENT_BYTES, min(topics["scored"].limit, topics["sentiment"].limit) - _GROWTH)
+        self.scorer, self.chunk_size = Scorer(self._settings, limit, model), model.step
+        self.handled = 0  # records, so far
+        self._poison = PoisonFilter(self.name, self._canary)
+
+    def process(self, chunk: Chunk) -> None:
+        self._poison.run(
+            range(len(chunk.records.offsets)),
+            lambda rows: chunk.outbox.merge(self._score(self.scorer, chunk, rows)),
+            lambda row, reject: chunk.outbox.dead_letter([chunk.dead_letter(row, reject)]),
+        )
+        self.handled += len(chunk.records.offsets)
+
+    def _canary(self) -> None:
+        plain = msgspec.structs.replace(self._settings, field=(), where=())
+        self._score(Scorer(plain, model=self.scorer.model), sample_chunk(COMMENT), slice(0, 1))
+
+    def _score(self, scorer: Scorer, chunk: Chunk, rows: slice) -> Outbox:
+        records, outbox, dropped = chunk.records, Outbox(chunk.outbox.topics), Dropped()
+        times = np.where(records.times < 0, NO_TIME, records.times)
+        batch = Batch(records.values, f"{chunk.place.topic}:{chunk.place.partition}:", records.offsets, times)
+        limit = outbox.limit("scored") - origins.FIXED_BYTES
+        for start in range(rows.start, rows.stop, STEP):
+            (scored, partitions, comments), own = scorer.score(batch.take(slice(start, min(start + STEP, rows.stop))))
+            dropped |= {start + row: why for row, why in own.items()}
+            offsets = records.offsets[start + comments]
+            for partition, entries in shares(partitions, self._settings.partitions):
+                values, firsts = pack(scored, entries, limit, origins.ENTRY_BYTES)
+                headers = [origins.header(chunk.place, offsets[entries[a:b]]) for a, b in itertools.pairwise(firsts)]
+                outbox.add("scored", partition, Spans.nulls(values.size), values, headers)
+        if dropped:
+            outbox.dead_letter([chunk.dead_letter(row, why) for row, why in sorted(dropped.items()) if why])
+            outbox.once_committed.append(lambda: metrics.SKIPS.inc(list(dropped.values()).count(None)))
+        return outbox

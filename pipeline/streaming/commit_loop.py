@@ -1,0 +1,243 @@
+"""Fetch, process, write, commit: one transaction at a time for all of a worker's partitions, as in Kafka Streams."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from concurrent.futures import wait
+from typing import NamedTuple
+
+import msgspec
+
+from pipeline.errors import Fenced, TryAgain
+from pipeline.kafka.records import TopicPartition
+from pipeline.kafka.topics import Topic, is_another_topic
+from pipeline.spans import Spans
+from pipeline.streaming import checkpoints, metrics
+from pipeline.streaming.fetcher import Fetcher
+from pipeline.streaming.group import GroupMember, Listener
+from pipeline.streaming.outbox import Write
+from pipeline.streaming.pacing import CommitPolicy
+from pipeline.streaming.producer import Rebalanced, TransactionalProducer
+from pipeline.streaming.stage import Chunk, Stage, StateCorrupted
+from pipeline.streaming.task import PartitionTask
+from pipeline.streaming.task_manager import TaskManager
+
+log = logging.getLogger(__name__)
+
+_FETCH_BYTES = 1 << 20  # handled in one turn
+_IDLE_SECONDS, _SLOW_STAGE_SECONDS = 0.1, 0.02
+_TICK_SECONDS = 2  # between empty chunks, which let rows expire and offsets pass transaction markers
+_MOST_IN_FLIGHT = 2  # chunks of a partition with a slow agent
+_LONGEST_PAUSE = 5
+
+
+class Clients(NamedTuple):
+    member: GroupMember
+    fetcher: Fetcher
+    new_producer: Callable[[str], TransactionalProducer]  # for a member id
+    topic_id: Callable[[str], Callable[[], str]]  # as `Lookups.topic_id`
+    submit: Callable[[Stage, list[Chunk]], None]  # to the stage's agent, which completes each chunk's `done`
+
+
+class CommitLoop:
+    """Whatever Kafka does, it goes on from its last commit. It blocks, so give it a thread. Its methods raise Fatal."""
+
+    def __init__(
+        self, clients: Clients, manager: TaskManager, topics: Mapping[str, Topic], clock: Callable[[], float]
+    ) -> None:
+        self._clients, self._manager, self._topics, self._clock = clients, manager, topics, clock
+        self._policy = CommitPolicy()
+        self._producer: TransactionalProducer | None = None
+        self._producer_for = ""  # the member id
+        self._uncommitted: list[Chunk] = []  # in the order of their writing
+        self._sent = 0  # of those, how many the open transaction holds
+        self._unsettled = False  # whether a spent producer left a transaction open
+        self._behind = False
+        self._next_tick = self._pause = 0.0
+        clients.member.join(manager.topics, Listener(manager.assign, self._revoked, self._lost))
+
+    def run_once(self) -> None:
+        """One turn, of about a tenth of a second at most while Kafka answers."""
+        self._clients.member.poll()
+        try:
+            self._settle()
+            self._manager.advance()
+            self._fetch()
+            self._dispatch()
+            self._collect()
+            self._send()
+            if self._uncommitted and not self._policy.seconds_left(self._clock(), self._behind):
+                self._commit()
+        except (TryAgain, Fenced) as error:
+            self._start_over(error)
+
+    def close(self) -> None:
+        """Commit what has been processed, and leave the group."""
+        self._revoked(list(self._manager.tasks))
+        self._clients.member.leave()
+
+    def reached(self, point: str) -> None:
+        """Called at each named point of a transaction. The fault run replaces it to crash there."""
+
+    def _settle(self) -> None:
+        """End the transaction that a spent producer left open: recovery, ours or another worker's, waits for that."""
+        if self._unsettled:
+            self._producer = self._clients.new_producer(self._producer_for)
+            self._unsettled = False
+
+    def _fetch(self) -> None:
+        tasks, now = self._manager.tasks, self._clock()
+        self._behind = any(task.has_work and not task.stage.chunk_size for task in tasks.values())
+        if self._behind:
+            return
+        slow = any(task.in_flight or task.has_work for task in tasks.values())
+        or_first = 0 if self._uncommitted else _SLOW_STAGE_SECONDS if slow else _IDLE_SECONDS
+        for place, fetched in self._clients.fetcher.fetch(self._policy.seconds_left(now), _FETCH_BYTES, or_first):
+            tasks[place].receive(fetched, now)
+        self._behind = self._clients.fetcher.has_more and not slow
+
+    def _dispatch(self) -> None:
+        """The task that has waited longest comes first, in case the transaction has no room for all."""
+        chunks, tasks = defaultdict(list), self._manager.tasks.values()
+        if tick := self._clock() >= self._next_tick:
+            self._next_tick = self._clock() + _TICK_SECONDS
+            self._look_around()
+        waiting = [task for task in tasks if task.has_work or (tick and task.ready and not task.in_flight)]
+        for task in sorted(waiting, key=lambda task: task.progressed):
+            if self._policy.room and len(task.in_flight) < _MOST_IN_FLIGHT:
+                chunks[task.stage].append(chunk := task.next_chunk(self._topics, self._policy.room))
+                self._policy.take(0 if task.stage.chunk_size else len(chunk.records.values.data) - 1)
+        for stage, own in chunks.items():
+            self._clients.submit(stage, own)
+        for stage, own in chunks.items():
+            if not stage.chunk_size:
+                wait([own[-1].done])
+            elif not self._behind:  # a single comment is done in time for this commit
+                wait([own[-1].done], _SLOW_STAGE_SECONDS)
+
+    def _look_around(self) -> None:
+        if self._producer:
+            self._producer.poll()
+        for task in self._manager.tasks.values():
+            if task.ready and is_another_topic(task.committed.topic_id, self._topics[task.stage.source].id):
+                raise TryAgain(f"{task.place.topic} was deleted and made again")
+
+    def _collect(self) -> None:
+        """Take over the chunks that their agents have finished, and that change anything."""
+        for task in self._manager.tasks.values():
+            while task.in_flight and task.in_flight[0].done.done():
+                chunk = task.in_flight.popleft()
+                try:
+                    chunk.done.result()
+                except StateCorrupted:
+                    task.careful_until = chunk.checkpoint.offset
+                    self._release([task.place])
+                    break
+                if chunk.comments:
+                    task.comments_per_offset = chunk.comments / max(1, chunk.checkpoint.offset - task.written.offset)
+                if chunk.outbox.writes or chunk.checkpoint != task.written:
+                    task.written = chunk.checkpoint
+                    self._uncommitted.append(chunk)
+        if not self._uncommitted:
+            self._policy.restart()
+
+    def _send(self) -> None:
+        """Hand new work to the producer, which writes it while we go on."""
+        if self._sent == len(self._uncommitted):
+            return
+        unsent = self._uncommitted[self._sent :]
+        if not self._sent:
+            self._fresh_producer().begin()
+            self.reached("begun")
+        assert self._producer
+        self._sent = len(self._uncommitted)
+        self._producer.write(write for chunk in unsent for write in chunk.outbox.writes)
+
+    def _fresh_producer(self) -> TransactionalProducer:
+        member_id = self._clients.member.id
+        if not self._producer or self._producer_for != member_id:
+            self._producer = None  # the last one ends before its successor starts
+            self._producer, self._producer_for = self._clients.new_producer(member_id), member_id
+        return self._producer
+
+    def _commit(self) -> None:
+        began, producer, tasks = self._clock(), self._producer, self._manager.tasks
+        assert producer
+        changed = [tasks[place] for place in {chunk.place for chunk in self._uncommitted}]
+        # 1. Write each partition's checkpoint, and ask meanwhile whether the input topic is still the same one.
+        inputs = {task.place.topic: task.written.topic_id for task in changed if task.stage.source == "comments"}
+        answers = {topic: self._clients.topic_id(topic) for topic, known in inputs.items() if known}
+        producer.write([self._checkpoints(changed)])
+        self.reached("written")
+        # 2. Add the offsets. Kafka takes them only from a member of the group's current generation.
+        offsets = {t.place: (t.written.offset, checkpoints.as_metadata(t.written, self._topics)) for t in changed}
+        try:
+            producer.send_offsets(offsets, self._clients.member.metadata())
+        except Rebalanced:
+            self._sent = (
+                0  # the work stays in memory, and the next transaction writes it again, for the partitions that stay
+            )
+            return self._policy.committed(began, began)
+        self.reached("offsets")
+        for topic, answer in answers.items():
+            if is_another_topic(inputs[topic], answer()):
+                raise TryAgain(f"{topic} was deleted and made again")
+        # 3. Commit.
+        if not producer.commit():
+            self._producer = None
+        self.reached("committed")
+        # 4. Count.
+        done, self._uncommitted, self._sent, self._pause = self._uncommitted, [], 0, 0.0
+        self._policy.committed(began, self._clock())
+        self._count(changed, done)
+        if not self._producer:
+            self._fresh_producer()
+
+    def _checkpoints(self, tasks: list[PartitionTask]) -> Write:
+        keys = Spans.of([checkpoints.key_of(task.stage.name, task.place) for task in tasks])
+        values = Spans.of([msgspec.json.encode(task.written) for task in tasks])
+        return Write(self._topics["checkpoints"].name, checkpoints.PARTITION, keys, values)
+
+    def _count(self, changed: list[PartitionTask], done: list[Chunk]) -> None:
+        now, stages = self._clock(), {task.stage for task in changed}
+        for task in changed:
+            task.committed, task.progressed = task.written, now
+        for stage in stages:
+            metrics.LAST_COMMIT.labels(stage.name).set_to_current_time()
+            for task in self._manager.tasks.values() if stage.chunk_size else ():
+                if task.stage is stage and task.in_flight:  # it only waits for its turn with the agent
+                    task.progressed = now
+        for chunk in done:
+            for action in chunk.outbox.once_committed:
+                action()
+
+    def _release(self, places: list[TopicPartition]) -> None:
+        """Commit if that can be done, then close the partitions' tasks. No open transaction holds their work after this."""
+        self._send()
+        if self._uncommitted:
+            self._commit()
+        self._uncommitted = [chunk for chunk in self._uncommitted if chunk.place not in places]
+        self._manager.reset(place for place in places if place in self._manager.tasks)
+
+    def _revoked(self, places: list[TopicPartition]) -> None:
+        try:
+            self._release(places)
+        except (TryAgain, Fenced) as error:
+            self._start_over(error)
+        self._manager.remove(places)
+
+    def _lost(self, _: list[TopicPartition]) -> None:
+        self._start_over(Fenced("the group has given up on this worker"))
+        self._manager.remove(list(self._manager.tasks))
+        self._manager.joined = False
+
+    def _start_over(self, error: TryAgain | Fenced) -> None:
+        """Forget all uncommitted work, and recover every partition from what Kafka holds."""
+        log.warning("%sgoes back to its last commit: %s", "was fenced, and " * isinstance(error, Fenced), error)
+        for task in self._manager.tasks.values():
+            metrics.TASK_RESTARTS.labels(task.stage.name).inc(task.ready)
+        self._manager.reset(list(self._manager.tasks), self._pause)
+        self._pause = min(_LONGEST_PAUSE, max(0.5, 2 * self._pause))
+        self._unsettled |= self._sent > 0
+        self._uncommitted, self._sent, self._producer = [], 0, None
+        self._policy.failed()

@@ -1,0 +1,162 @@
+"""The context agent's work: `scored` + the table -> `sentiment`, `alerts` and the table's changelog."""
+
+import contextlib
+import copy
+import time
+from collections.abc import Callable, Mapping, MutableMapping
+
+import msgspec
+import numpy as np
+
+from pipeline.context.contexts import Contexts
+from pipeline.context.events import VERDICT, Scored
+from pipeline.context.table import SERIAL
+from pipeline.errors import TryAgain
+from pipeline.intake.rejects import Reject
+from pipeline.kafka.dead_letters import DeadLetter
+from pipeline.kafka.reader import Reader
+from pipeline.kafka.records import OVERHEAD, TopicPartition
+from pipeline.kafka.topics import Topic
+from pipeline.messages import MAX_NAME_BYTES, Alert
+from pipeline.results import render
+from pipeline.settings import Settings
+from pipeline.spans import Spans
+from pipeline.stages import Scorer
+from pipeline.streaming import metrics, origins
+from pipeline.streaming.bootstrap import START_OVER
+from pipeline.streaming.checkpoints import Checkpoint
+from pipeline.streaming.outbox import BY_KEY, Outbox
+from pipeline.streaming.packing import unpack
+from pipeline.streaming.poison_records import NOT_THE_RECORDS_FAULT, PoisonFilter
+from pipeline.streaming.samples import TOPICS, sample_batch
+from pipeline.streaming.stage import Chunk, Stage, StateCorrupted, StateMismatch
+
+_NOT_OURS = Reject("InternalError", "Moodvane did not write this record")
+
+
+def _fitted(alert: Alert, limit: int) -> bytes:
+    """Drop the oldest examples until it fits a small topic."""
+    while len(encoded := msgspec.json.encode(alert)) > limit and alert.examples:
+        del alert.examples[0]
+    return encoded
+
+
+class ContextStage(Stage):
+    """`table` is the Faust table: each partition's contexts."""
+
+    name, source, stateful = "context", "scored", True
+
+    def __init__(self, settings: Settings, topics: Mapping[str, Topic], table: MutableMapping[int, Contexts]) -> None:
+        self._settings, self._changelog, self._table = settings, topics["contexts-changelog"].name, table
+        self._poison = PoisonFilter(self.name, self._canary)
+
+    def restore(
+        self, reader: Reader, checkpoints: Mapping[int, Checkpoint], wanted: Callable[[], bool]
+    ) -> dict[int, object]:
+        restored = {partition: Contexts(self._settings) for partition in checkpoints}
+        places = [TopicPartition(self._changelog, partition) for partition in checkpoints]
+        for place, records in reader.read(reader.whole(places, wait=True), wanted):
+            restored[place.partition].table.load(records.keys(), records.values)
+        for partition, checkpoint in checkpoints.items():
+            table = restored[partition].table
+            table.loaded(checkpoint.serial)
+            if len(table) != checkpoint.rows or checkpoint.newest not in (None, table.newest_serial):
+                raise StateMismatch(
+                    f"partition {partition} of {self._changelog} holds {len(table):,} rows where {checkpoint.rows:,} "
+                    f"{'others ' * (len(table) == checkpoint.rows)}were committed, so it or the checkpoints were "
+                    f"deleted or changed: restore them, or {START_OVER}"
+                )
+            restored[partition].streams[: len(checkpoint.streams)] = checkpoint.streams
+        return {**restored}
+
+    def open(self, partition: int, state: object) -> None:
+        assert isinstance(state, Contexts)
+        self._table[partition] = state
+
+    def close(self, partition: int) -> None:
+        self._table.pop(partition, None)
+
+    def process(self, chunk: Chunk) -> None:
+        self._table[chunk.place.partition].expire(time.time())
+        if chunk.careful:
+            for row in range(len(chunk.records.offsets)):
+                self._correct_carefully(chunk, row)
+        else:
+            self._correct_all(chunk)
+        self._log_changes(chunk, self._table[chunk.place.partition])
+
+    def _correct_all(self, chunk: Chunk) -> None:
+        for rows, scored in unpack(chunk.records.values):
+            if scored is None:
+                chunk.outbox.dead_letter([chunk.dead_letter(rows.start, _NOT_OURS)])
+                continue
+            chunk.comments += len(scored.events)
+            try:
+                self._correct(self._table[chunk.place.partition], scored, chunk.outbox)
+            except NOT_THE_RECORDS_FAULT:
+                raise
+            except Exception as error:
+                raise StateCorrupted from error
+
+    def _log_changes(self, chunk: Chunk, contexts: Contexts) -> None:
+        table, outbox, checkpoint = contexts.table, chunk.outbox, chunk.checkpoint
+        outbox.add("contexts-changelog", chunk.place.partition, *table.flush())
+        if table.notes.changed:
+            keys, notes = table.notes.flush()
+            outbox.add("contexts-changelog", chunk.place.partition, Spans.of(keys), Spans.of(notes))
+        checkpoint.rows, checkpoint.serial, checkpoint.newest = (
+            len(table),
+            int(table.counters[SERIAL]),
+            table.newest_serial,
+        )
+        checkpoint.streams = [tuple(sums) for sums in contexts.streams.tolist()]
+        if evictions := table.evictions:
+            table.evictions = 0
+            outbox.once_committed.append(lambda: metrics.EVICTIONS.inc(evictions))
+
+    def _correct(self, contexts: Contexts, scored: Scored, outbox: Outbox) -> None:
+        verdicts = np.empty(len(scored.events), VERDICT)
+        raised = contexts.correct(scored.events, np.arange(len(verdicts)), verdicts, time.time(), scored.part)
+        outbox.add("sentiment", BY_KEY, *render(scored, verdicts))
+        outbox.once_committed.append(lambda: metrics.RESULTS.counters.add(scored, verdicts))
+        if alerts := [alert for _, alert in raised]:
+            limit = outbox.limit("alerts") - OVERHEAD - MAX_NAME_BYTES - 16
+            keys = Spans.of([alert.context for alert in alerts])
+            outbox.add("alerts", BY_KEY, keys, Spans.of([_fitted(alert, limit) for alert in alerts]))
+            cooldown = max(60, 60 * self._settings.alert_cooldown)
+            outbox.once_committed.append(lambda: metrics.RESULTS.count_alerts(alerts, cooldown))
+
+    def _canary(self) -> None:
+        plain = msgspec.structs.replace(self._settings, field=(), where=(), model="fast")
+        self._correct(Contexts(plain), Scorer(plain).score(sample_batch())[0].scored, Outbox(TOPICS))
+
+    def _correct_carefully(self, chunk: Chunk, row: int) -> None:
+        """Each attempt works on a copy of the state, which is kept only if the attempt succeeds."""
+        ((_, scored),) = unpack(chunk.records.values.take(slice(row, row + 1)))
+        if scored is None:
+            return chunk.outbox.dead_letter([chunk.dead_letter(row, _NOT_OURS)])
+
+        def attempt(entries: slice) -> None:
+            contexts, outbox = copy.deepcopy(self._table[chunk.place.partition]), Outbox(chunk.outbox.topics)
+            self._correct(contexts, scored.take(entries), outbox)
+            self._table[chunk.place.partition] = contexts
+            chunk.outbox.merge(outbox)
+
+        def blame(entry: int, reject: Reject) -> None:
+            if scored.events[entry]["whole"]:  # the other entries of a comment only count it
+                chunk.outbox.dead_letter([self._dead_letter(chunk, row, scored, entry, reject)])
+
+        self._poison.run(range(len(scored.events)), attempt, blame)
+
+    def _dead_letter(self, chunk: Chunk, row: int, scored: Scored, entry: int, reject: Reject) -> DeadLetter:
+        """It holds the input record, fetched again; or what `--carry` kept, if that record is no longer to be had."""
+        place, offset = origins.origin_of(chunk.records.messages[row], entry) or (
+            chunk.place,
+            int(chunk.records.offsets[row]),
+        )
+        if place != chunk.place:
+            with contextlib.suppress(TryAgain):
+                for _, found in Reader(self._settings).read({place: range(offset, offset + 1)}):
+                    for message in found.messages:
+                        return DeadLetter(reject, *place, offset, message.key(), message.value())
+        return DeadLetter(reject, *place, offset, scored.part(entry, "id"), scored.part(entry, "comment"))

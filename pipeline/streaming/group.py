@@ -1,0 +1,111 @@
+"""Keeps a worker in its consumer group, with librdkafka's cooperative-sticky assignor."""
+
+import logging
+import socket
+from collections.abc import Collection
+from typing import Any, NamedTuple
+
+import confluent_kafka
+from confluent_kafka import Consumer, KafkaError, KafkaException
+
+from pipeline.errors import Fenced, SettingsError
+from pipeline.kafka import clients
+from pipeline.kafka.failures import failure, translated
+from pipeline.kafka.overrides import overrides
+from pipeline.kafka.records import TopicPartition
+from pipeline.settings import Settings
+
+log = logging.getLogger(__name__)
+
+SESSION_SECONDS = 6  # the least that brokers allow by default
+_OLD_WORKERS = (
+    "waits to join group %s: workers of an earlier release are in it, and the two cannot share it. "
+    "Stop those, and this one takes over where they left off"
+)
+
+
+class Listener(NamedTuple):
+    """Called from within `GroupMember.poll`, each with a list of partitions. None may raise."""
+
+    assigned: Any
+    revoked: Any  # they are still ours, so work on them may be committed
+    lost: Any  # they may have another owner already
+
+
+class GroupMember:
+    """It fetches nothing: a `Fetcher` does, so that a rebalance never pauses the partitions that stay."""
+
+    def __init__(self, settings: Settings, group: str, worker: str) -> None:
+        self._group, self._said = group, ""
+        self.id = ""  # under which the partitions were assigned; empty outside the group
+        options = {
+            "group.id": group,
+            "client.id": f"moodvane-{socket.gethostname()}-{worker}",
+            "partition.assignment.strategy": "cooperative-sticky",
+            "session.timeout.ms": SESSION_SECONDS * 1000,
+            "heartbeat.interval.ms": 500,
+            "max.poll.interval.ms": 4 * clients.TRANSACTION_SECONDS * 1000,
+        }
+        if instance := overrides(settings.kafka).get("group.instance.id"):
+            options["group.instance.id"] = f"{instance}-{worker}"
+        self._consumer = clients.consumer(settings, options)
+
+    def join(self, topics: list[str], listener: Listener) -> None:
+        def assigned(consumer: Consumer, partitions: list[Any]) -> None:
+            consumer.incremental_assign([])  # the group knows what is ours; this consumer is to fetch none of it
+            self.id, self._said = consumer.memberid() or "", ""
+            listener.assigned(_places(partitions))
+
+        def revoked(consumer: Consumer, partitions: list[Any]) -> None:
+            listener.revoked(_places(partitions))
+            consumer.incremental_unassign([])
+
+        def lost(consumer: Consumer, partitions: list[Any]) -> None:
+            self.id = ""
+            listener.lost(_places(partitions))
+            consumer.incremental_unassign([])
+
+        self._consumer.subscribe(topics, on_assign=assigned, on_revoke=revoked, on_lost=lost)
+
+    def poll(self) -> None:
+        """Serve rebalances, without waiting. Raises TryAgain or Fatal if this member is of no more use."""
+        with translated(f"group {self._group}"):
+            event = self._consumer.poll(0)
+        if event is None or (error := event.error()) is None:
+            return
+        if error.code() == KafkaError.FENCED_INSTANCE_ID or "group.instance.id" in error.str():
+            raise SettingsError("another worker has the same --kafka group.instance.id: give each machine its own")
+        if error.fatal() or error.code() == KafkaError._FATAL:
+            raise failure(error, f"group {self._group}")
+        old = error.code() == KafkaError.INCONSISTENT_GROUP_PROTOCOL
+        message = _OLD_WORKERS % self._group if old else str(failure(error, f"group {self._group}"))
+        if message != self._said:
+            self._said = message
+            log.warning("%s", message)
+
+    def metadata(self) -> Any:
+        """What fences our offsets. Raises Fenced if we have dropped out of the group.
+
+        librdkafka then forgets its member id and generation, and Kafka would take offsets with neither from anybody.
+        """
+        metadata = self._consumer.consumer_group_metadata()
+        if not self.id or self._consumer.memberid() != self.id:
+            raise Fenced(f"dropped out of group {self._group}")
+        return metadata
+
+    def committed(self, places: Collection[TopicPartition]) -> dict[TopicPartition, str | None]:
+        """The metadata of each offset, once the last owner's transaction has ended. May be called from another thread."""
+        wanted = [confluent_kafka.TopicPartition(*place) for place in places]
+        with translated(f"the offsets of group {self._group}"):
+            found = self._consumer.committed(wanted, timeout=10)
+            if errors := [each.error for each in found if each.error]:
+                raise KafkaException(errors[0])
+        return {place: each.metadata for place, each in zip(_places(found), found, strict=True)}
+
+    def leave(self) -> None:
+        """The listener hears that every partition is revoked."""
+        self._consumer.close()
+
+
+def _places(partitions: list[Any]) -> list[TopicPartition]:
+    return [TopicPartition(each.topic, each.partition) for each in partitions]

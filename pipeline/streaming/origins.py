@@ -1,0 +1,33 @@
+"""The header of a `scored` record that says which input record each of its entries came from.
+
+It holds a version, the partition, the length of the topic's name, the name, and an offset for each entry.
+"""
+
+import struct
+
+import numpy as np
+from confluent_kafka import Message
+
+from pipeline.kafka.dead_letters import Headers, headers_of
+from pipeline.kafka.records import TopicPartition
+from pipeline.spans import Ints
+
+_NAME, _VERSION, _HEAD, _OFFSET = "origins", 1, struct.Struct("<BIB"), np.dtype("<i8")
+FIXED_BYTES, ENTRY_BYTES = 300, _OFFSET.itemsize
+
+
+def header(place: TopicPartition, offsets: Ints) -> Headers:
+    topic = place.topic.encode()
+    return [(_NAME, _HEAD.pack(_VERSION, place.partition, len(topic)) + topic + offsets.astype(_OFFSET).tobytes())]
+
+
+def origin_of(record: Message, entry: int) -> tuple[TopicPartition, int] | None:
+    """None for a record that was written without the header."""
+    value = headers_of(record).get(_NAME, b"")
+    try:
+        version, partition, length = _HEAD.unpack_from(value)
+        (offset,) = struct.unpack_from("<q", value, _HEAD.size + length + entry * ENTRY_BYTES)
+    except struct.error:
+        return None
+    topic = value[_HEAD.size : _HEAD.size + length].decode(errors="replace")
+    return (TopicPartition(topic, partition), offset) if version == _VERSION else None

@@ -1,0 +1,39 @@
+"""When to commit, and how much input a transaction may take."""
+
+COMMIT_SECONDS = 0.06  # between the starts of two commits. A comment passes two transactions, each of which costs CPU
+_BACKLOG_SECONDS = 0.3  # the same, while a backlog is worked off
+_SMALLEST, _FIRST, _LARGEST = 16 << 10, 256 << 10, 8 << 20
+_QUICK_SECONDS, _SLOW_SECONDS = 0.5, 2
+
+
+class CommitPolicy:
+    """Transactions grow while they commit quickly. Under a quota or on a slow link they shrink, so that none times out."""
+
+    def __init__(self) -> None:
+        self._limit, self._taken, self._last_commit = _FIRST, 0, float("-inf")
+
+    @property
+    def room(self) -> int:
+        """The bytes of input that the open transaction may still take."""
+        return max(0, self._limit - self._taken)
+
+    def take(self, size: int) -> None:
+        self._taken += size
+
+    def seconds_left(self, now: float, behind: bool = False) -> float:
+        """Until the next commit is due."""
+        return max(0.0, self._last_commit + (_BACKLOG_SECONDS if behind else COMMIT_SECONDS) - now) if self.room else 0
+
+    def committed(self, began: float, ended: float) -> None:
+        if ended - began > _SLOW_SECONDS:
+            self._limit = max(_SMALLEST, int(self._limit * _SLOW_SECONDS / (ended - began) / 2))
+        elif ended - began < _QUICK_SECONDS and not self.room:
+            self._limit = min(_LARGEST, 2 * self._limit)
+        self._taken, self._last_commit = 0, began
+
+    def restart(self) -> None:
+        """No transaction is open, and none needs to be."""
+        self._taken = 0
+
+    def failed(self) -> None:
+        self._limit, self._taken = max(_SMALLEST, self._limit // 4), 0

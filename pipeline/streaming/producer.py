@@ -1,0 +1,100 @@
+"""A worker's one transactional producer."""
+
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Mapping
+from itertools import repeat
+from typing import Any
+
+import confluent_kafka
+from confluent_kafka import KafkaError, KafkaException
+
+from pipeline.errors import MoodvaneError, TryAgain
+from pipeline.kafka import clients
+from pipeline.kafka.failures import failure
+from pipeline.kafka.records import TopicPartition
+from pipeline.settings import Settings
+from pipeline.streaming.outbox import Write
+
+_ATTEMPT_SECONDS = 5
+_OLD_GENERATION = (KafkaError.ILLEGAL_GENERATION, KafkaError.UNKNOWN_MEMBER_ID, KafkaError.REBALANCE_IN_PROGRESS)
+
+
+class Rebalanced(Exception):
+    """The group refused the offsets for their old generation, and the transaction has been aborted."""
+
+
+class TransactionalProducer:
+    """Its methods block, and raise TryAgain or Fenced. After either it is spent, and its last transaction may or may
+    not have committed: a new producer with the same id settles that.
+    """
+
+    def __init__(self, settings: Settings, transactional_id: str, limit: int) -> None:
+        """Fences every earlier producer of this id. Its batches fit topics that take `limit` bytes."""
+        self._id, self._events = transactional_id, clients.Events(settings, "producer_byte_rate")
+        options = {
+            "transactional.id": transactional_id,
+            "transaction.timeout.ms": clients.TRANSACTION_SECONDS * 1000,
+        }
+        self._producer = clients.producer(settings, limit, self._events, options)
+        self._call(self._producer.init_transactions)
+
+    def begin(self) -> None:
+        self._call(lambda _: self._producer.begin_transaction())
+
+    def write(self, writes: Iterable[Write]) -> None:
+        produce = self._producer.produce
+        try:
+            for topic, partition, keys, values, headers in writes:
+                if headers is None:
+                    deque(map(produce, repeat(topic), values.items(), keys.items(), repeat(partition)), maxlen=0)
+                    continue
+                for key, value, own in zip(keys.items(), values.items(), headers, strict=True):
+                    produce(topic, value, key, partition, headers=[*own])
+        except KafkaException as error:
+            raise self._failure(error.args[0]) from None
+        except BufferError:
+            raise TryAgain("the producer's queue is full: see --kafka queue.buffering.max.kbytes") from None
+
+    def send_offsets(self, offsets: Mapping[TopicPartition, tuple[int, str]], group_metadata: Any) -> None:
+        """Each offset has its metadata. The group's generation fences a zombie here (KIP-447). May raise Rebalanced."""
+        positions = [confluent_kafka.TopicPartition(*place, *offset) for place, offset in offsets.items()]
+        self._call(lambda seconds: self._producer.send_offsets_to_transaction(positions, group_metadata, seconds))
+
+    def commit(self) -> bool:
+        """Returns whether the producer may be used again.
+
+        After a lost connection the request to commit may have been sent twice. The first, if it is only late, could
+        commit half of the next transaction (KIP-890); a new producer's epoch makes it harmless.
+        """
+        self._producer.poll(0)
+        self._events.failures, began = [], time.monotonic()
+        self._call(self._producer.commit_transaction)
+        self._producer.poll(0)
+        return not self._events.failures and time.monotonic() < began + _ATTEMPT_SECONDS
+
+    def poll(self) -> None:
+        """Serve callbacks, such as the one that renews a token."""
+        self._producer.poll(0)
+
+    def _call(self, step: Callable[[float], None]) -> None:
+        """Repeat a step while librdkafka says that it may be, for as long as a transaction may last."""
+        deadline = time.monotonic() + clients.TRANSACTION_SECONDS
+        while True:
+            try:
+                return step(_ATTEMPT_SECONDS)
+            except KafkaException as raised:
+                error = raised.args[0]
+            if error.code() in _OLD_GENERATION and error.txn_requires_abort():
+                self._call(self._producer.abort_transaction)
+                raise Rebalanced
+            if not error.retriable() or time.monotonic() > deadline:
+                raise self._failure(error)
+            self._producer.poll(0)
+
+    def _failure(self, error: KafkaError) -> MoodvaneError:
+        try:
+            self._producer.poll(0)
+        except KafkaException as fatal:
+            error = fatal.args[0]
+        return failure(error, f"a transaction of {self._id}")

@@ -1,0 +1,25 @@
+"""Chunks of made-up records, for warming a stage up and for telling a bad comment from a bad release."""
+
+import numpy as np
+from confluent_kafka import Message
+
+from pipeline.intake.comments import Batch
+from pipeline.kafka.records import Records, TopicPartition
+from pipeline.kafka.topics import CONFIGS, Topic
+from pipeline.spans import Spans
+from pipeline.streaming.checkpoints import Checkpoint
+from pipeline.streaming.outbox import Outbox
+from pipeline.streaming.stage import Chunk
+
+TOPICS = {name: Topic(name, "", 1, 1 << 20) for name in CONFIGS}
+COMMENT = b'{"text": "The screen is good", "thread": "a"}'
+
+
+def sample_batch() -> Batch:
+    return Batch(Spans.of([COMMENT]), "sample:", np.arange(1), np.zeros(1, np.int64))
+
+
+def sample_chunk(*values: bytes | None, topic: str = "comments") -> Chunk:
+    messages = [Message(topic, 0, offset, None, value) for offset, value in enumerate(values)]
+    records = Records(Spans.of(values), np.arange(len(values)), np.zeros(len(values), np.int64), messages)
+    return Chunk(TopicPartition(topic, 0), records, Outbox(TOPICS), Checkpoint("", len(values)))

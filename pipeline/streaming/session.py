@@ -1,0 +1,107 @@
+"""Connects a worker's stages to Kafka: the clients, the commit loop, and the periodic work."""
+
+import contextlib
+import logging
+import threading
+import time
+from collections.abc import Sequence
+
+from pipeline.errors import Fenced, MoodvaneError, TryAgain
+from pipeline.kafka import secrets
+from pipeline.kafka.offsets import Lookups
+from pipeline.kafka.reader import Reader
+from pipeline.kafka.security import librdkafka_options
+from pipeline.kafka.topics import Topic
+from pipeline.streaming.commit_loop import Clients, CommitLoop
+from pipeline.streaming.faust_app import FaustApp
+from pipeline.streaming.fetcher import Fetcher
+from pipeline.streaming.group import GroupMember
+from pipeline.streaming.janitor import Janitor, transactional_id
+from pipeline.streaming.producer import TransactionalProducer
+from pipeline.streaming.recovery import Recovery
+from pipeline.streaming.stage import Stage
+from pipeline.streaming.task_manager import TaskManager
+from pipeline.streaming.worker_config import WorkerConfig
+
+log = logging.getLogger(__name__)
+
+_RECONNECT_SECONDS = 1
+
+
+class Session:
+    """`manager` is None while there are no clients."""
+
+    def __init__(self, config: WorkerConfig, topics: dict[str, Topic], stages: Sequence[Stage], app: FaustApp) -> None:
+        self._config, self._settings, self._topics, self._stages, self._app = (
+            config,
+            config.settings,
+            topics,
+            stages,
+            app,
+        )
+        self.manager: TaskManager | None = None
+        self._janitor, self._lookups = Janitor(self._settings, topics), Lookups(self._settings)
+        self._credentials, self._renewed = secrets.fingerprint(self._settings), False
+        self._purged: dict[object, int] = {}
+        for stage in stages:
+            app.add_agent(stage)
+        app.add_timer(2, self._look_up_ends)
+        app.add_timer(2, self._watch_credentials)
+        app.add_timer(4, self._janitor.sweep_soon)
+        app.add_timer(5, self._janitor.refresh_topics)
+        app.add_timer(10, self._purge)
+
+    def run(self, stop: threading.Event) -> None:
+        """Until `stop` is set. Blocks. Raises Fatal."""
+        while not stop.is_set():
+            try:
+                self._run_with_new_clients(stop)
+            except (TryAgain, Fenced) as error:
+                log.warning("connects again: %s", error)
+                stop.wait(_RECONNECT_SECONDS)
+
+    def _run_with_new_clients(self, stop: threading.Event) -> None:
+        settings, job = self._settings, self._config.job
+        if self._renewed:
+            self._renewed, self._lookups = False, Lookups(settings)
+        with contextlib.closing(Fetcher(settings)) as fetcher:
+            member = GroupMember(settings, settings.groups()[job], self._config.member_name)
+            recovery = Recovery(member, Reader(settings, self._lookups), self._janitor)
+            self.manager = TaskManager(self._stages, self._topics, fetcher, recovery.begin, time.monotonic)
+            clients = Clients(member, fetcher, self._new_producer, self._lookups.topic_id, self._app.submit)
+            loop = CommitLoop(clients, self.manager, self._topics, time.monotonic)
+            try:
+                while not (stop.is_set() or self._renewed):
+                    loop.run_once()
+            except (TryAgain, Fenced):
+                loop.close()
+                raise
+            loop.close()
+
+    def _new_producer(self, member_id: str) -> TransactionalProducer:
+        limit = min(topic.limit for name, topic in self._topics.items() if name != "comments")
+        return TransactionalProducer(
+            self._settings, transactional_id(self._settings, self._config.job, member_id), limit
+        )
+
+    def _look_up_ends(self) -> None:
+        """Lag comes from a lookup of its own, so that it shows even when fetching is what fails."""
+        tasks = [task for task in (self.manager.tasks.values() if self.manager else ()) if task.ready]
+        ends = self._lookups.reachable_ends([task.place for task in tasks])
+        for task in tasks if ends else ():  # with the whole cluster away, no worker is at fault
+            task.saw_end(ends.get(task.place), time.monotonic())
+
+    def _watch_credentials(self) -> None:
+        with contextlib.suppress(OSError, MoodvaneError):  # a file that is half renewed is left for the next turn
+            if (current := secrets.fingerprint(self._settings)) != self._credentials:
+                librdkafka_options(self._settings)
+                log.info("connects again, with its renewed credentials")
+                self._credentials, self._renewed = current, True
+
+    def _purge(self) -> None:
+        """`scored` has no retention: what has been committed is deleted."""
+        tasks = self.manager.tasks.values() if self.manager else ()
+        done = {task.place: task.committed.offset for task in tasks if task.ready and task.stage.source == "scored"}
+        if fresh := {place: offset for place, offset in done.items() if offset != self._purged.get(place, 0)}:
+            self._janitor.purge(fresh)
+            self._purged |= fresh

@@ -1,0 +1,147 @@
+"""The partitions that a worker has now: opening and closing their tasks, and what those say of its health."""
+
+import logging
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import Future, wait
+from typing import NamedTuple
+
+from pipeline.errors import TryAgain
+from pipeline.kafka.records import TopicPartition
+from pipeline.kafka.topics import Topic
+from pipeline.streaming import metrics
+from pipeline.streaming.checkpoints import Checkpoint
+from pipeline.streaming.fetcher import Fetcher
+from pipeline.streaming.stage import Stage
+from pipeline.streaming.task import PartitionTask
+
+log = logging.getLogger(__name__)
+
+_RETRY_SECONDS = 1
+
+
+class Recovered(NamedTuple):
+    checkpoint: Checkpoint
+    state: object
+    stored: bool  # whether the group's offset holds this very checkpoint
+
+
+# Starts, in the background, to find where a stage's partitions stand. It may give up once the function returns false.
+Recover = Callable[[Stage, list[TopicPartition], Callable[[], bool]], Future[dict[TopicPartition, Recovered]]]
+
+
+class TaskManager:
+    """Partitions are recovered in the background, so those that are open never wait for them."""
+
+    def __init__(
+        self,
+        stages: Sequence[Stage],
+        topics: Mapping[str, Topic],
+        fetcher: Fetcher,
+        recover: Recover,
+        clock: Callable[[], float],
+    ) -> None:
+        self._stages = {topics[stage.source].name: stage for stage in stages}
+        self._table_partitions = topics["scored"].partitions
+        self._fetcher, self._recover, self._clock = fetcher, recover, clock
+        self.tasks: dict[TopicPartition, PartitionTask] = {}
+        self.joined = False
+        self._recovering: dict[TopicPartition, Future[dict[TopicPartition, Recovered]]] = {}
+        self._retry_at = 0.0
+        for stage in stages:
+            self._export(stage)
+
+    @property
+    def topics(self) -> list[str]:
+        return list(self._stages)
+
+    def assign(self, places: Iterable[TopicPartition]) -> None:
+        kept, self.joined = len(self.tasks), True
+        for place in places:
+            stage = self._stages[place.topic]
+            if not stage.stateful or place.partition < self._table_partitions:  # the next start refuses added ones
+                self.tasks = self.tasks | {place: PartitionTask(stage, place, self._clock())}
+        log.info("has %d partitions: %d kept, %d new", len(self.tasks), kept, len(self.tasks) - kept)
+
+    def remove(self, places: Iterable[TopicPartition]) -> None:
+        self.reset(gone := [place for place in places if place in self.tasks])
+        self.tasks = {place: task for place, task in self.tasks.items() if place not in gone}  # other threads read it
+
+    def reset(self, places: Iterable[TopicPartition], pause: float = 0) -> None:
+        """Drop the partitions' uncommitted work and state. They are recovered again after the pause."""
+        self._retry_at = self._clock() + pause
+        for place in places:
+            task = self.tasks[place]
+            self._recovering.pop(place, None)
+            self._fetcher.stop(place)
+            if task.stage.stateful:  # its agent must be done with the state
+                wait([chunk.done for chunk in task.in_flight])
+            task.close()
+
+    def advance(self) -> None:
+        """Open what has been recovered, begin to recover the rest, and fetch for the tasks that have room. Raises Fatal."""
+        now = self._clock()
+        for future in {future for future in self._recovering.values() if future.done()}:
+            self._open(future)
+        closed = [task for task in self.tasks.values() if not task.ready and task.place not in self._recovering]
+        for stage in self._stages.values() if closed and now >= self._retry_at else ():
+            if places := [task.place for task in closed if task.stage is stage]:
+                self._begin_recovery(stage, places)
+        for task in self.tasks.values():
+            if task.wants_records(now) != task.fetching:
+                task.fetching = not task.fetching
+                if task.fetching:
+                    self._fetcher.start(task.place, task.position, task.leader_epoch)
+                else:
+                    self._fetcher.stop(task.place)
+
+    def _begin_recovery(self, stage: Stage, places: list[TopicPartition]) -> None:
+        mine: list[Future[dict[TopicPartition, Recovered]]] = []
+        mine.append(
+            self._recover(stage, places, lambda: not mine or all(self._recovering.get(p) is mine[0] for p in places))
+        )
+        self._recovering |= dict.fromkeys(places, mine[0])
+
+    def _open(self, future: Future[dict[TopicPartition, Recovered]]) -> None:
+        places = [place for place, own in self._recovering.items() if own is future]
+        for place in places:
+            del self._recovering[place]
+        try:
+            recovered = future.result()
+        except TryAgain as error:
+            self._retry_at = self._clock() + _RETRY_SECONDS
+            log.warning("tries again to open %d partitions: %s", len(places), error)
+            return
+        for place in places:
+            self.tasks[place].open(*recovered[place])
+
+    def not_ready(self) -> str | None:
+        if not self.joined:
+            return "joining the group"
+        waiting = sum(not task.ready for task in self.tasks.values())
+        return f"{waiting} of {len(self.tasks)} partitions are being opened or restored" if waiting else None
+
+    def not_healthy(self) -> str | None:
+        for task in self.tasks.values():
+            if task.stage.vital and (idle := task.stalled_for(self._clock())):
+                return f"{task.place} is behind, and has made no progress for {idle:.0f} s"
+        return None
+
+    def lag(self, stage: Stage) -> int:
+        """The comments that wait for a stage."""
+        return round(sum(task.lag * task.comments_per_offset for task in self.tasks.values() if task.stage is stage))
+
+    def _export(self, stage: Stage) -> None:
+        def own() -> list[PartitionTask]:
+            return [task for task in self.tasks.values() if task.stage is stage]
+
+        def oldest() -> float:
+            return max([0.0, *(time.time() - task.oldest for task in own() if task.lag)])
+
+        metrics.LAG.labels(stage.name).set_function(lambda: self.lag(stage))
+        metrics.LAG_SECONDS.labels(stage.name).set_function(oldest)
+        metrics.PARTITIONS.labels(stage.name).set_function(lambda: sum(task.ready for task in own()))
+        metrics.STALLED.labels(stage.name).set_function(
+            lambda: sum(task.stalled_for(self._clock()) > 0 for task in own())
+        )
+        metrics.TASK_RESTARTS.labels(stage.name)

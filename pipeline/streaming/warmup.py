@@ -1,0 +1,30 @@
+"""Runs both stages once without Kafka, so that settings and model are checked and kernels compiled before joining."""
+
+import msgspec
+
+from pipeline.classifier.loading import load_model
+from pipeline.classifier.model import Model
+from pipeline.context.contexts import Contexts
+from pipeline.context.table import Table
+from pipeline.intake.comments import Intake
+from pipeline.settings import Settings
+from pipeline.spans import Spans
+from pipeline.streaming import metrics
+from pipeline.streaming.classifier_stage import ClassifierStage
+from pipeline.streaming.context_stage import ContextStage
+from pipeline.streaming.counters import ResultCounters
+from pipeline.streaming.samples import COMMENT, TOPICS, sample_chunk
+
+
+def sentiment(settings: Settings) -> Model:
+    """Returns the model, which has been loaded for this."""
+    Intake(settings)
+    plain, model = msgspec.structs.replace(settings, field=(), where=()), load_model(settings.model)
+    ClassifierStage(plain, TOPICS, model).process(first := sample_chunk(COMMENT))
+    second = sample_chunk(*first.outbox.writes[0].values.items(), topic="scored")
+    ContextStage(plain, TOPICS, {0: Contexts(plain)}).process(second)
+    for action in second.outbox.once_committed:
+        action()
+    metrics.RESULTS.counters = ResultCounters(())
+    Table().load(Spans.of([bytes(16)]), Spans.of([None]))
+    return model
