@@ -15,7 +15,7 @@ import urllib.request
 
 import numpy as np
 from confluent_kafka import Consumer, KafkaError, Producer, TopicPartition
-from confluent_kafka.admin import AdminClient, NewTopic, OffsetSpec
+from confluent_kafka.admin import AdminClient, AlterConfigOpType, ConfigEntry, ConfigResource, NewTopic, OffsetSpec
 from hypothesis import settings
 from kafka import KafkaAdminClient
 from prometheus_client.parser import text_string_to_metric_families
@@ -98,6 +98,18 @@ class Site:
         self.admin.create_topics([NewTopic(self.topic(name), partitions, config=configs)])[self.topic(name)].result()
         eventually(lambda: self.topic(name) in self.admin.list_topics().topics)
         return self.topic(name)
+
+    def configs(self, name):
+        (answer,) = self.admin.describe_configs([ConfigResource("topic", self.topic(name))]).values()
+        return {key: entry.value for key, entry in answer.result().items()}
+
+    def configure(self, name, **configs):
+        entries = [
+            ConfigEntry(key.replace("_", "."), str(value), incremental_operation=AlterConfigOpType.SET)
+            for key, value in configs.items()
+        ]
+        resource = ConfigResource("topic", self.topic(name), incremental_configs=entries)
+        self.admin.incremental_alter_configs([resource])[resource].result()
 
     def remake(self, name, **configs):
         self.admin.delete_topics([self.topic(name)])[self.topic(name)].result()

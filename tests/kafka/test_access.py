@@ -114,7 +114,7 @@ WAYS_IN = {
 
 
 def use_every_client(site, flags):
-    """Lanes, the group's consumer and the admin client. Returns all that was printed."""
+    """The producer, the consumers and both admin clients. Returns all that was printed."""
     env = {"MOODVANE_SASL_PASSWORD": SECRET}
     with site.running(*flags, env=env) as run:
         site.send([{"text": "I love it", "thread": "t"}, b"junk"])

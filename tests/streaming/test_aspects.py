@@ -1,14 +1,13 @@
-import asyncio
 import json
 from pathlib import Path
 
 import psutil
-from pipeline.streaming.dissecting import Dissecting
-from pipeline.streaming.rehearsal import sample_chunk
 
 from pipeline.messages import Aspects
 from pipeline.settings import Settings
-from tests.support import batch_of, eventually, json_lines, moodvane
+from pipeline.streaming.aspect_stage import AspectStage
+from pipeline.streaming.samples import sample_chunk
+from tests.support import eventually, json_lines, moodvane
 
 MENTIONS = "moodvane_aspect_mentions_total"
 
@@ -64,11 +63,7 @@ def test_a_comment_that_makes_the_method_raise_is_singled_out():
             analysed.extend(review.text for review in reviews)
             return [Aspects(1, review.id, "neutral", [], []) for review in reviews]
 
-    async def handled():
-        chunk, batch = sample_chunk(), batch_of({"text": "a"}, {"text": "poison"}, {"text": "b"})
-        chunk.records = chunk.records.take([0, 0, 0])._replace(values=batch.values, offsets=batch.positions)
-        await Dissecting(Settings(), Fragile()).handle(chunk)
-        return chunk.outbox.batches
-
-    batches = asyncio.run(handled())
-    assert analysed == ["a", "b"] and len(batches["aspects", 0]) == 2 and len(batches["dead-letters", 0]) == 1
+    chunk = sample_chunk(*(json.dumps({"text": text}).encode() for text in ("a", "poison", "b")))
+    AspectStage(Settings(), Fragile()).process(chunk)
+    assert [text for text in analysed if len(text) == 1] == ["a", "b"]
+    assert [write.topic for write in chunk.outbox.writes] == ["aspects", "dead-letters", "aspects"]

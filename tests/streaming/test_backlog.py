@@ -36,7 +36,8 @@ def test_results_flow_and_probes_answer_while_the_default_model_works_off_a_back
     site.send(comments)
     with site.running("--partitions", 1, env={"MOODVANE_MODEL": ""}) as run:
         eventually(lambda: run.metric("moodvane_comments_total") >= 300)
-        assert run.get("/healthz")[0] == 200 and run.metric("moodvane_lag_comments", stage="classifier") > 10_000
+        eventually(lambda: run.metric("moodvane_lag_comments", stage="classifier") > 10_000)
+        assert run.get("/healthz")[0] == 200
     results, expected = site.results(300)[:300], Analyzer(partitions=1).analyze(comments[:300])
     assert [(r["model"], r["raw_negative"], r["label"]) for r in results] == [
         (r.model, r.raw_negative, r.label) for r in expected

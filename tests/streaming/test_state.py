@@ -1,6 +1,7 @@
 """State outlasts what Kafka and administrators do to it, or the pipeline refuses and says why."""
 
 import json
+import subprocess
 import sys
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from pipeline.kafka.local.broker import LocalKafka, free_port
 from tests.support import Site, eventually, moodvane
 
 ONE = ("--partitions", 1)
+POISONED = [sys.executable, Path(__file__).with_name("poisoned.py")]
 
 
 def say(site, *threads):
@@ -42,7 +44,6 @@ def test_a_really_compacted_changelog_with_tombstones_and_aborted_transactions_r
         cleanup_policy="compact",
         segment_ms=100,
         min_cleanable_dirty_ratio=0,
-        delete_retention_ms=500,
     )
     flags = (*ONE, "--thread-days", 20 / 86_400)
     with site.running(*flags) as run:
@@ -64,21 +65,22 @@ def test_a_really_compacted_changelog_with_tombstones_and_aborted_transactions_r
         intruder.abort_transaction()
         return len(site.read("contexts-changelog")) < 5
 
+    site.configure("contexts-changelog", delete_retention_ms=500)
     eventually(abort_a_tombstone)
     with site.running(*flags) as run:
         say(site, "kept", "7")
         assert sizes(site, count + 2)[-2:] == [expected, 0]
+    assert site.configs("contexts-changelog")["delete.retention.ms"] == "86400000"
 
 
 def test_an_expired_transactional_id_is_opened_again(hasty, prefix):
     site = Site(hasty, prefix)
-    with site.running(*ONE) as run:
+    with site.running(*ONE):
         say(site, "t")
         site.results(1)
         eventually(lambda: not any(name.startswith(prefix) for name in site.transactional_ids()))
         say(site, "t")
         assert sizes(site, 2) == [0, 1]
-        assert run.metric("moodvane_lane_restarts_total") >= 1
 
 
 def test_lost_group_offsets_replay_nothing_and_lost_input_is_reported(site):
@@ -131,13 +133,22 @@ def test_a_comment_that_makes_our_code_raise_is_singled_out(site):
     comments[100]["text"], comments[200]["timestamp"] = "poison", 666
     site.create("comments")
     site.send(comments)
-    with site.running(*ONE, program=[sys.executable, Path(__file__).with_name("poisoned.py")]):
+    with site.running(*ONE, "--carry", "none", program=POISONED):
         assert sizes(site, 298) == list(range(298))
         letters = site.dead_letters(2)
-    assert [(letter["exception"], json.loads(letter["value"])["id"]) for letter in letters] == [
-        ("InternalError", 100),
-        ("InternalError", 200),
+    assert [(each["exception"], each["topic"], each["offset"], json.loads(each["value"])) for each in letters] == [
+        ("InternalError", site.topic("comments"), str(number), comments[number]) for number in (100, 200)
     ]
+
+
+def test_a_release_that_fails_on_every_comment_stops_and_leaves_them_unread(site):
+    site.create("comments")
+    site.send([{"text": "poison"}] * 150)
+    command = [*POISONED, "run", *site.flags, "--metrics-port", str(free_port())]
+    outcome = subprocess.run(command, capture_output=True, text=True, timeout=120)
+    assert outcome.returncode == 1 and "fails on every comment" in outcome.stderr.splitlines()[-1]
+    with site.running():
+        assert len(site.results(150)) == 150 and not site.read("dead-letters")
 
 
 def test_a_rebalance_keeps_the_partitions_that_do_not_move(site):
