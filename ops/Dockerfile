@@ -10,7 +10,7 @@ RUN useradd --create-home --uid 10001 moodvane
 USER 10001
 WORKDIR /home/moodvane
 # Compile the kernels now, so that each new container need not.
-RUN python -c 'import asyncio; from pipeline.settings import Settings; from pipeline.streaming.rehearsal import rehearse; asyncio.run(rehearse(Settings()))'
+RUN python -c 'from pipeline.settings import Settings; from pipeline.streaming import warmup; warmup.sentiment(Settings())'
 COPY ops/sample_producer.py ./
 EXPOSE 9464
 HEALTHCHECK --interval=10s --timeout=5s --start-period=120s \

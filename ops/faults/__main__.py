@@ -1,5 +1,6 @@
-"""`python -m ops.faults [SEED]`: 200 faults, shared among three sites that run side by side."""
+"""`python -m ops.faults [SEED] [--share S]`: 500 faults, or that share of each kind, on sites that run side by side."""
 
+import math
 import random
 import shutil
 import statistics
@@ -10,31 +11,37 @@ from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
 
+import click
+
 from ops.faults.run import run
 
-ONE_BROKER = Counter(
-    kill=40,
-    kill_in_commit=56,
-    terminate=40,
-    freeze=20,
-    scale=10,
-    refuse_writes=14,
-    broker_briefly=8,
-    broker_for_a_minute=2,
-)
-THREE_BROKERS = Counter(leader=10)
+WORKERS = Counter(kill=30, kill_in_commit=42, kill_the_only_one=8, terminate=25, freeze=14, scale=5)
+KAFKA = Counter(refuse_writes=7, broker_briefly=4, broker_for_a_minute=1)
+NETWORK = Counter(cut_connections=40, slow_connections=14, late_requests=10)
+# Each site's faults, and whether it runs `general`, alerts and aspects.
+SITES = [
+    (WORKERS + KAFKA + NETWORK, False),
+    (WORKERS + KAFKA + NETWORK, False),
+    (Counter(kill=12, kill_in_commit=18, terminate=8, freeze=6, cut_connections=6), True),
+    (Counter(leader=20, kill_in_commit=5, cut_connections=10), False),
+    (Counter(cut_off_from_controller=15), False),
+]
 
 
-def main(seed: int = 1) -> None:
-    faults = list(ONE_BROKER.elements())
-    random.Random(seed).shuffle(faults)
-    plans = [faults[:75], faults[75:150], faults[150:], list(THREE_BROKERS.elements())]
-    folder = Path(tempfile.mkdtemp(prefix="moodvane-faults-"))
+@click.command(help=__doc__)
+@click.argument("seed", default=1)
+@click.option("--share", default=1.0)
+def main(seed: int, share: float) -> None:
+    folder, runs = Path(tempfile.mkdtemp(prefix="moodvane-faults-")), []
     print(f"Logs are in {folder}, which is removed if all goes well.")
-    with ProcessPoolExecutor(3, get_context("spawn")) as pool:
-        reports = list(pool.map(run, [folder / str(i) for i in range(4)], plans, range(4 * seed, 4 * seed + 4)))
+    with ProcessPoolExecutor(2, get_context("spawn")) as pool:
+        for number, (counts, everything) in enumerate(SITES, len(SITES) * seed):
+            faults = [fault for fault, count in counts.items() for _ in range(math.ceil(count * share))]
+            random.Random(number).shuffle(faults)
+            runs.append(pool.submit(run, folder / str(number), faults, number, everything))
+    reports = [each.result() for each in runs]
     print("| Fault | Times | Pause, median | Pause, longest |\n|---|---|---|---|")
-    for fault in ONE_BROKER + THREE_BROKERS:
+    for fault in sum((counts for counts, _ in SITES), Counter()):
         pauses = [pause for report in reports for pause in report.pauses.get(fault, ())]
         print(f"| {fault} | {len(pauses)} | {statistics.median(pauses):.1f} s | {max(pauses):.1f} s |")
     lost, doubled, wrong = map(sum, zip(*(report.findings for report in reports), strict=True))
@@ -47,4 +54,4 @@ def main(seed: int = 1) -> None:
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    main()

@@ -25,7 +25,7 @@ class Audit:
         self.times_seen[int(result["id"])] += 1
         while self.complete in self.times_seen:
             self.complete += 1
-        if context := result["context"]:
+        if context := result.get("context"):
             size, negatives = self._sizes[context], self._negatives[context]
             if result["context_size"] != size or abs((result["context_share"] or 0) - negatives / max(size, 1)) > 1e-4:
                 self._wrong += 1

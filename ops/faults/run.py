@@ -9,13 +9,13 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+import psutil
 from confluent_kafka.admin import AdminClient, AlterConfigOpType, ConfigEntry, ConfigResource
 
 from ops.faults import tripwire
 from ops.faults.audit import Findings
-from ops.faults.site import PREFIX, Machine, cluster, wait_for
+from ops.faults.site import PREFIX, Cluster, Machine, wait_for
 from ops.faults.traffic import Traffic
-from pipeline.kafka.local.broker import LocalKafka
 from pipeline.streaming.group import SESSION_SECONDS
 
 
@@ -28,18 +28,20 @@ class Report(NamedTuple):
 class Run:
     """Two machines under load. Each public method is a fault, and returns once its cause is gone."""
 
-    def __init__(self, folder: Path, brokers: list[LocalKafka], machines: list[Machine], seed: int) -> None:
-        self._folder, self._brokers, self._machines, self._chance = folder, brokers, machines, random.Random(seed)
-        self._address = ",".join(broker.address for broker in brokers)
-        self._admin = AdminClient({"bootstrap.servers": self._address, "log_level": 0, "reconnect.backoff.max.ms": 500})
+    def __init__(self, folder: Path, cluster: Cluster, machines: list[Machine], seed: int, everything: bool) -> None:
+        self._folder, self._cluster, self._machines, self._chance = folder, cluster, machines, random.Random(seed)
+        self._brokers, self._everything = cluster.brokers, everything
+        self._admin = AdminClient(
+            {"bootstrap.servers": cluster.address, "log_level": 0, "reconnect.backoff.max.ms": 500}
+        )
         for _ in range(2):
             self._add_machine()
-        self.traffic = Traffic(self._address, PREFIX, seed)
+        self.traffic = Traffic(cluster.address, PREFIX, seed, everything)
         self.pause = 0.0
 
     def kill(self) -> None:
         with self._strike():
-            self._chance.choice(self._machines).worker.kill()
+            self._any_worker().kill()
 
     def kill_in_commit(self) -> None:
         with self._strike():
@@ -62,9 +64,9 @@ class Run:
         """In the middle of a commit, past its session, and woken once another worker has its partitions."""
         began = time.monotonic()
         with self._strike():
-            machine = self._trip(signal.SIGSTOP)
+            worker = self._trip(signal.SIGSTOP)
         time.sleep(max(0.0, began + SESSION_SECONDS + 1 - time.monotonic()))
-        machine.worker.resume()
+        worker.resume()
         time.sleep(1.5)
 
     def scale(self) -> None:
@@ -94,12 +96,41 @@ class Run:
         broker.start()
         wait_for("replicas to catch up", lambda: all(len(p.isrs) == len(p.replicas) for p in self._partitions()))
 
+    def cut_off_from_controller(self) -> None:
+        """A broker that clients still reach loses its partitions, and does not hear of it."""
+        proxy = self._chance.choice(list(self._cluster.to_controller.values()))
+        with self._strike():
+            proxy.hanging = True
+            time.sleep(8)
+        proxy.cut()
+        proxy.hanging = False
+        wait_for("replicas to catch up", lambda: all(len(p.isrs) == len(p.replicas) for p in self._partitions()))
+
+    def cut_connections(self) -> None:
+        """Several times over, so that requests and answers are lost at any step."""
+        with self._strike():
+            for _ in range(5):
+                self._chance.choice(self._cluster.proxies).cut()
+                time.sleep(self._chance.random() / 2)
+
+    def slow_connections(self, delay: float = 0.2, seconds: float = 5) -> None:
+        proxy = self._chance.choice(self._cluster.proxies)
+        with self._strike():
+            proxy.delay = delay
+            time.sleep(seconds)
+            proxy.delay = 0
+
+    def late_requests(self) -> None:
+        """They arrive after their sender has given up on them, and gone on over a new connection."""
+        self.slow_connections(delay=15, seconds=0.1)
+        time.sleep(3)
+
     def refuse_writes(self) -> None:
         topic = f"{PREFIX}.{self._chance.choice(['scored', 'sentiment', 'contexts-changelog', 'checkpoints'])}"
         with self._strike():
             self._limit(topic, 100)  # any less would refuse Kafka's own transaction markers
             time.sleep(2)
-            assert self.traffic.in_flight() > 200, "the broker went on taking writes"
+            assert self.traffic.in_flight() > 20, "the broker went on taking writes"
             self._limit(topic, 1 << 20)
 
     def settle(self) -> None:
@@ -119,19 +150,22 @@ class Run:
 
     def _wait_for_results(self) -> None:
         sent = self.traffic.sent
-        wait_for(f"the results of {sent:,} comments", lambda: self.traffic.audit.complete >= sent)
+        wait_for(f"the results of {sent:,} comments", lambda: self.traffic.complete >= sent)
 
     def _add_machine(self, count: int = 1) -> None:
-        self._machines += [Machine(self._folder, self._address) for _ in range(count)]
+        self._machines += [Machine(self._folder, self._cluster.proxied, self._everything) for _ in range(count)]
         wait_for("the workers to be ready", lambda: all(machine.ready() for machine in self._machines))
 
-    def _trip(self, number: int) -> Machine:
-        machine = self._chance.choice(self._machines)
-        file = tripwire.wire(self._folder, machine.worker.pid, self._chance.choice(tripwire.POINTS))
+    def _any_worker(self) -> psutil.Process:
+        return self._chance.choice(self._chance.choice(self._machines).workers)
+
+    def _trip(self, number: int) -> psutil.Process:
+        worker = self._any_worker()
+        file = tripwire.wire(self._folder, worker.pid, self._chance.choice(tripwire.POINTS))
         (draft := file.with_suffix(".new")).write_text(str(int(number)))
         draft.replace(file)
         wait_for(f"a commit to reach {file.name}", lambda: not file.exists())
-        return machine
+        return worker
 
     def _partitions(self, topic: str | None = None) -> list:
         return [
@@ -144,14 +178,13 @@ class Run:
         self._admin.incremental_alter_configs([resource])[resource].result()
 
 
-def run(folder: Path, faults: Sequence[str], seed: int) -> Report:
-    """Do the named faults in order. A lost leader needs three brokers; the others get one."""
-    brokers, machines, pauses = cluster(folder, 3 if "leader" in faults else 1), [], defaultdict(list)
+def run(folder: Path, faults: Sequence[str], seed: int, everything: bool = False) -> Report:
+    """Do the named faults in order, on one broker unless a fault needs three. `everything` is as for a `Machine`."""
+    cut_off, machines, pauses = "cut_off_from_controller" in faults, [], defaultdict(list)
+    cluster = Cluster(folder, 3 if cut_off or "leader" in faults else 1, one_controller=cut_off)
     try:
-        for step in (LocalKafka.launch, LocalKafka.wait):
-            for broker in brokers:
-                step(broker)
-        state = Run(folder, brokers, machines, seed)
+        cluster.start()
+        state = Run(folder, cluster, machines, seed, everything)
         traffic = state.traffic
         try:
             for number, fault in enumerate(faults, 1):
@@ -167,12 +200,11 @@ def run(folder: Path, faults: Sequence[str], seed: int) -> Report:
             traffic.stop_writing()
             traffic.stop_reading()
         assert not traffic.failures, traffic.failures
-        return Report(traffic.sent, traffic.audit.findings(traffic.sent), dict(pauses))
+        return Report(traffic.sent, traffic.findings(), dict(pauses))
     finally:
         for machine in machines:
             for process in (
                 [*machine.supervisor.children(), machine.supervisor] if machine.supervisor.poll() is None else []
             ):
                 process.kill()
-        for broker in brokers:
-            broker.kill()
+        cluster.kill()

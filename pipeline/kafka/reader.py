@@ -1,5 +1,6 @@
 """Reads stretches of committed records, outside any consumer group."""
 
+import bisect
 import contextlib
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -9,7 +10,7 @@ from confluent_kafka import KafkaError
 
 from pipeline.errors import TryAgain
 from pipeline.kafka import clients
-from pipeline.kafka.failures import failure
+from pipeline.kafka.failures import failure, translated
 from pipeline.kafka.offsets import Lookups
 from pipeline.kafka.records import Records, TopicPartition, place_of, runs
 from pipeline.settings import Settings
@@ -60,3 +61,22 @@ class Reader:
                     if (run[-1].offset() or 0) + (not error) >= ends[place]:
                         del ends[place]
                         consumer.incremental_unassign([confluent_kafka.TopicPartition(*place)])
+
+
+def end_of_bad_batch(settings: Settings, place: TopicPartition, first: int) -> int:
+    """The offset after the batch at `first`, which cannot be decompressed. Raises TryAgain.
+
+    librdkafka does not tell it. But a fetch from any offset inside the batch fails alike, so a search finds it.
+    """
+    with contextlib.closing(clients.consumer(settings)) as consumer, translated(str(place)):
+
+        def is_past(offset: int) -> bool:
+            consumer.assign([confluent_kafka.TopicPartition(*place, offset)])
+            event = consumer.poll(_PATIENCE_SECONDS)
+            code = event is not None and (error := event.error()) and error.code()
+            if event is None or (code and code not in (KafkaError._BAD_COMPRESSION, KafkaError._PARTITION_EOF)):
+                raise TryAgain(f"cannot find the end of the batch at offset {first} of {place}")
+            return code != KafkaError._BAD_COMPRESSION or event.offset() != first
+
+        end = Lookups(settings).end_offsets([place], committed=False)[place]
+        return bisect.bisect_left(range(end), True, first + 1, key=is_past)

@@ -75,7 +75,7 @@ def ensure(settings: Settings, names: Iterable[str] = STREAM) -> dict[str, Topic
             time.sleep(0.05)
         for name, own in topics.items():
             if own.configs:
-                _refuse_unsafe(name, own)
+                _refuse_unsafe(admin, name, own)
                 _keep_tombstones(admin, own)
     return topics
 
@@ -146,9 +146,12 @@ def _create(admin: Any, topic: str, name: str, partitions: int) -> None:
     )
 
 
-def _refuse_unsafe(name: str, topic: Topic) -> None:
+def _refuse_unsafe(admin: Any, name: str, topic: Topic) -> None:
+    """A retention that the topic merely inherits from the cluster is lifted, if we may. One that was chosen is not."""
     for key, needed in CONFIGS[name].items():
         if (value := topic.configs.get(key, needed)) != needed:
+            if key != "cleanup.policy" and _is_inherited(admin, topic, key) and _set(admin, topic, key, needed):
+                continue
             loss = "state would expire" if needed == "compact" else "records that share a key would be lost"
             loss = loss if key == "cleanup.policy" else "comments could expire between the two stages"
             raise SettingsError(f"topic {topic.name} has {key}={value}, so {loss}: set it to {needed}")
@@ -163,10 +166,22 @@ def _keep_tombstones(admin: Any, topic: Topic) -> None:
     key = "delete.retention.ms"
     if topic.configs["cleanup.policy"] != "compact" or int(topic.configs.get(key) or _DAY_MS) >= _DAY_MS:
         return
+    if not _set(admin, topic, key, str(_DAY_MS)):
+        log.warning(
+            "may not raise %s of %s: set it to %d, or a replica's outage can corrupt state", key, topic.name, _DAY_MS
+        )
+
+
+def _is_inherited(admin: Any, topic: Topic, key: str) -> bool:
+    described = admin.describe_configs([ConfigResource("topic", topic.name)], config_filter="all")["topic"]
+    return "TOPIC" not in str(described[topic.name].get(key, {}).get("config_source"))
+
+
+def _set(admin: Any, topic: Topic, key: str, value: str) -> bool:
+    """Returns whether Kafka allowed it."""
     with contextlib.suppress(errors.KafkaError):
-        raised = admin.alter_configs([ConfigResource("topic", topic.name, {key: str(_DAY_MS)})], raise_on_unknown=False)
-        if raised["topic"][topic.name] == "OK":
-            return
-    log.warning(
-        "may not raise %s of %s: set it to %d, or a replica's outage can corrupt state", key, topic.name, _DAY_MS
-    )
+        outcome = admin.alter_configs([ConfigResource("topic", topic.name, {key: value})], raise_on_unknown=False)
+        if outcome["topic"][topic.name] == "OK":
+            log.info("has set %s of %s to %s", key, topic.name, value)
+            return True
+    return False

@@ -1,1 +1,1 @@
-"""The job on Kafka: Faust agents, the lanes that feed them and commit for them, and the processes around them."""
+"""The job on Kafka: Faust agents, the loop that feeds them and commits for them, and the processes around them."""

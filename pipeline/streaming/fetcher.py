@@ -12,6 +12,7 @@ from pipeline.errors import MoodvaneError
 from pipeline.intake.rejects import Reject
 from pipeline.kafka import clients
 from pipeline.kafka.failures import failure, translated
+from pipeline.kafka.reader import end_of_bad_batch
 from pipeline.kafka.records import TopicPartition, place_of, runs
 from pipeline.settings import Settings
 
@@ -49,7 +50,7 @@ Fetched = Run | End | Gap | Trouble
 
 class Fetcher:
     def __init__(self, settings: Settings) -> None:
-        self._consumer = clients.consumer(settings)
+        self._settings, self._consumer = settings, clients.consumer(settings)
         self.has_more = False  # whether the last fetch stopped for its size
         self._starts: dict[TopicPartition, int] = {}  # of the partitions being fetched: the next offset to hand over
 
@@ -100,23 +101,24 @@ class Fetcher:
                 self._starts[place] = max(self._starts[place], run[0].offset() or 0)
                 yield place, End(self._starts[place])
             else:
-                outcome = self._explain(place, error)
+                outcome = self._explain(place, run[0], error)
                 self.stop(place)
                 yield place, outcome
 
-    def _explain(self, place: TopicPartition, error: KafkaError) -> Gap | Trouble:
+    def _explain(self, place: TopicPartition, event: Message, error: KafkaError) -> Gap | Trouble:
         """Never go back without proof: a broker that has lost its leadership unawares has a short log too."""
         at = self._starts[place]
-        # librdkafka gives these two offsets only in its text.
+        # librdkafka gives this offset only in its text.
         if found := re.search(r"log truncation detected at .*broker end offset is (\d+)", error.str()):
             message = f"{place} was truncated from offset {at} to {found[1]}: forbid unclean leader elections"
             return Gap(int(found[1]), Reject("InputLost", message))
-        if found := re.search(r"Decompression .* at offsets (\d+)-(\d+)", error.str()):
+        if error.code() == KafkaError._BAD_COMPRESSION:
+            end = end_of_bad_batch(self._settings, place, first := event.offset() or 0)
             message = (
-                f"the batch at offsets {found[1]} to {found[2]} of {place} is damaged, or holds over "
+                f"the batch at offsets {first} to {end - 1} of {place} is damaged, or holds over "
                 f"{clients.MOST_INFLATED_BYTES // 10**6} MB once decompressed: send its comments again in smaller batches"
             )
-            return Gap(int(found[2]) + 1, Reject("TooLarge", message))
+            return Gap(end, Reject("TooLarge", message))
         if error.code() == KafkaError._AUTO_OFFSET_RESET:
             with translated(str(place)):
                 first, end = self._consumer.get_watermark_offsets(confluent_kafka.TopicPartition(*place), 5) or (0, 0)

@@ -3,6 +3,7 @@
 import base64
 import http.server
 import json
+import ssl
 import threading
 import time
 from types import SimpleNamespace
@@ -12,7 +13,10 @@ import trustme
 from confluent_kafka.admin import AclBinding, NewTopic
 from cryptography.hazmat.primitives import serialization
 
+from pipeline.errors import SettingsError
+from pipeline.kafka import secrets, security
 from pipeline.kafka.local.broker import LocalKafka, free_port
+from pipeline.settings import Settings
 from tests.support import Site, eventually, json_lines, moodvane, refusal
 
 SECRET, WRONG = "made-up-s3cret", "wrong-s3cret"
@@ -77,6 +81,7 @@ def secured(tmp_path_factory):
         "ssl.principal.mapping.rules": "RULE:^.*$/admin/",
         "sasl.enabled.mechanisms": ",".join(logins).upper(),
         "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
+        "listener.name.clear.plain.connections.max.reauth.ms": 2000,
         "super.users": "User:ANONYMOUS;User:admin",
     } | {
         f"listener.name.{listener}.{name}.sasl.jaas.config": f"org.apache.kafka.common.security.{login}"
@@ -186,3 +191,43 @@ def test_the_printed_acls_are_enough_on_the_printed_topics(secured, prefix):
         eventually(lambda: site.first_offsets("scored") > 0)  # what was committed before this start is purged
         assert "WARNING" not in run.log
     assert len(moodvane("topics", "--script").stdout.splitlines()) == len(needs)
+
+
+def test_a_worker_outlasts_re_authentication_and_a_password_file_that_is_rewritten(secured, prefix, tmp_path):
+    site, password = Site(secured.kafka, prefix), tmp_path / "password"
+    password.write_text(SECRET)
+    flags = secured.flags("CLEAR", f"{ADMIN} --sasl-mechanism PLAIN --security-protocol SASL_PLAINTEXT")
+    with site.running(*flags, "--sasl-password-file", password) as run:
+        for number, content in enumerate(["", "", SECRET], 1):
+            password.write_text(content)
+            time.sleep(2.5)
+            site.send([{"text": "I love it", "thread": "t"}])
+            assert len(site.results(number)) == number
+        assert run.metric("moodvane_lane_restarts_total") == run.metric("moodvane_restarts_total") == 0
+        password.write_text(WRONG)
+        eventually(lambda: "renewed credentials" in run.log and "refused the name admin" in run.log)
+        password.write_text(SECRET)
+        site.send([{"text": "I love it", "thread": "t"}])
+        assert [result["context_size"] for result in site.results(4)] == [0, 1, 2, 3]
+        assert WRONG not in run.log
+
+
+def test_authorities_are_not_held_to_python_3_13s_strict_rules(monkeypatch):
+    strict = ssl.create_default_context()
+    strict.verify_flags |= ssl.VERIFY_X509_STRICT
+    monkeypatch.setattr(ssl, "create_default_context", lambda cafile: strict)
+    context = security.tls_context(Settings())
+    assert not context.verify_flags & ssl.VERIFY_X509_STRICT and context.verify_mode == ssl.CERT_REQUIRED
+
+
+def test_msk_gets_a_token_that_is_signed_for_its_region(monkeypatch):
+    """Signing needs no network. No broker here can check the token."""
+    made_up = {"AWS_ACCESS_KEY_ID": "MADEUP", "AWS_SECRET_ACCESS_KEY": SECRET, "AWS_EC2_METADATA_DISABLED": "true"}
+    for name, value in (made_up | {"AWS_REGION": "", "AWS_DEFAULT_REGION": ""}).items():
+        monkeypatch.setenv(name, value)
+    with pytest.raises(SettingsError, match="--aws-region"):
+        secrets.token(Settings(sasl_mechanism="AWS_MSK_IAM"))
+    options = security.librdkafka_options(Settings(sasl_mechanism="AWS_MSK_IAM", aws_region="eu-west-1"))
+    signed = base64.urlsafe_b64decode(options["oauth_cb"]("")[0] + "==").decode()
+    assert (options["security.protocol"], options["sasl.mechanism"]) == ("SASL_SSL", "OAUTHBEARER")
+    assert "kafka.eu-west-1.amazonaws.com" in signed and "MADEUP" in signed and SECRET not in signed

@@ -47,6 +47,7 @@ def test_agents_timers_and_the_table_work_without_sockets_or_folders(tmp_path, m
         assert isinstance(chunks[1].done.exception(), ValueError)
         assert (table.pop(0), len(table)) == (301, 0)
         assert len(psutil.Process().net_connections()) <= before
+        await app._app.stop()  # a worker never does: it exits
 
-    asyncio.run(asyncio.wait_for(scenario(), 30))
+    asyncio.new_event_loop().run_until_complete(asyncio.wait_for(scenario(), 30))
     assert not list(tmp_path.iterdir())

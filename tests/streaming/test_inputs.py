@@ -101,5 +101,6 @@ def test_nothing_is_written_that_a_small_topic_would_refuse(site):
         site.send([*[{"text": "I love it " * 100}] * 200, {"text": "x" * 100_000}, escapes])
         assert len(site.results(200)) == 200
         letters = site.dead_letters(2)
+    assert site.configs("scored")["retention.ms"] == "-1"  # it was the cluster's default
     assert [letter["exception"] for letter in letters] == ["TooLarge"] * 2
     assert "the whole is at offset 200" in letters[0]["message"]

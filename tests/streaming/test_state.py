@@ -47,6 +47,7 @@ def test_a_really_compacted_changelog_with_tombstones_and_aborted_transactions_r
     )
     flags = (*ONE, "--thread-days", 20 / 86_400)
     with site.running(*flags) as run:
+        site.configure("contexts-changelog", delete_retention_ms=500)  # the next start raises it again
         say(site, "kept", *map(str, range(50)))
         count = 51
         while not any(message.value() is None for message in site.read("contexts-changelog", 1)):
@@ -65,7 +66,6 @@ def test_a_really_compacted_changelog_with_tombstones_and_aborted_transactions_r
         intruder.abort_transaction()
         return len(site.read("contexts-changelog")) < 5
 
-    site.configure("contexts-changelog", delete_retention_ms=500)
     eventually(abort_a_tombstone)
     with site.running(*flags) as run:
         say(site, "kept", "7")
@@ -155,7 +155,7 @@ def test_a_rebalance_keeps_the_partitions_that_do_not_move(site):
     with site.running() as first:
         with site.running() as second:
             eventually(lambda: "4 partitions: 4 kept, 0 new" in first.log)
-            assert "4 partitions: 0 kept, 4 new" in second.log
+            eventually(lambda: "4 partitions: 0 kept, 4 new" in second.log)
         eventually(lambda: "8 partitions: 4 kept, 4 new" in first.log)
 
 
