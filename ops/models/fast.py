@@ -28,7 +28,7 @@ COMMON_SHORT_WORDS = 100  # of three letters
 TELLING_WORDS = re.findall(r"\w+", "the and for with that this are was from has have will about they what not his who")
 TELLING_WORTH = 5
 PHRASES = Path(__file__).with_name("phrases.toml")
-PHRASES_PER_TEMPLATE, PHRASE_WEIGHT = 60, 0.5
+PHRASES_PER_TEMPLATE, FILLS_PER_TEMPLATE, PHRASE_WEIGHT = 80, 6, 0.5
 
 # The weight of a text in each corpus.
 WEIGHTS = {
@@ -48,7 +48,7 @@ NO_NEUTRALS = 0.12  # how far a corpus without neutrals is believed that a text 
 
 # English, German, French, Czech, Spanish and Portuguese, Italian, Dutch, Swedish, Indonesian, Vietnamese, Arabic, Chinese.
 NEGATORS = """not no never cannot cant dont doesnt didnt isnt wasnt arent werent wont wouldnt couldnt shouldnt hasnt
-havent hadnt aint nothing nobody neither nor hardly barely without
+havent hadnt aint nothing nobody neither nor hardly barely without zero
 nicht kein keine keinen keiner keinem nie niemals nichts ohne kaum
 pas jamais aucun aucune rien sans
 není nebyl nebyla nebylo nejsou nikdy
@@ -60,7 +60,8 @@ tidak bukan gak kurang
 không chưa
 لا ما مش ليس لم
 不 没"""
-CLAUSE_ENDS = '. , ; : ! ? ( ) " but however only just aber sondern nur mais ale pero mas ， 。 但'
+# "Without a doubt" and "no doubt" negate nothing that follows.
+CLAUSE_ENDS = '. , ; : ! ? ( ) " but however only just doubt aber sondern nur mais ale pero mas ， 。 但'
 NEGATION_REACH = 5
 
 # The corpora have few emoji. These are model-labelled.
@@ -99,7 +100,7 @@ def opinion_words(lexicons: Path) -> dict[str, Label]:
         line: label
         for label in sides
         for line in (lexicons / f"{label}-words.txt").read_text("latin-1").splitlines()
-        if line.isalpha()
+        if line.isalpha() and line not in variation.IDENTITY_WORDS
     }
 
 
@@ -151,10 +152,16 @@ def common_words(model: NgramModel) -> Uint32s:
 def build() -> NgramModel:
     words = opinion_words(corpora.FOLDER.resolve().parent / "lexicons")
     templates = [row for language in tomllib.loads(PHRASES.read_text("utf-8")).values() for row in phrases(language)]
+    rng = random.Random(0)
+    templates += [
+        variation.filled(*template, rng)._replace(weight=PHRASE_WEIGHT)
+        for template in variation.templates(tested=False)
+        for _ in range(FILLS_PER_TEMPLATE)
+    ]
     model = train(
         examples(),
         "fast",
-        hints=hints(words) + data.untested(templates),
+        hints=hints(words) + [row._replace(text=variation.without_names()(row.text)) for row in data.untested(templates)],
         shifters=shifters(),
         lexicon=words | {symbol: label for label in SYMBOLS for symbol in SYMBOLS[label].split()},
         settings=SETTINGS,

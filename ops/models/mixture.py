@@ -50,10 +50,10 @@ def _drawn(examples: list[Example], count: int, rng: random.Random) -> list[Exam
     return drawn
 
 
-def log_priors(examples: list[Example]) -> tuple[float, ...]:
+def log_priors(examples: list[Example], missing: float = NO_NEUTRALS) -> tuple[float, ...]:
     counts = Counter(example.label for example in examples)
     return tuple(
-        math.log(counts[label] * len(counts) / len(examples)) if counts[label] else NO_NEUTRALS for label in data.LABELS
+        math.log(counts[label] * len(counts) / len(examples)) if counts[label] else missing for label in data.LABELS
     )
 
 

@@ -1,5 +1,6 @@
 """Changes to a text that leave its label as it is. Training on them teaches a model to ignore them."""
 
+import functools
 import random
 import re
 import tomllib
@@ -14,6 +15,7 @@ _SWAPS = tomllib.loads(Path(__file__).with_name("swaps.toml").read_text("utf-8")
 _ENGLISH: dict[str, list[str]] = _SWAPS["words"]["any"] | _SWAPS["words"]["en"]
 # In real texts these mostly mean something else ("my account was disabled"), so only templates swap them.
 _AMBIGUOUS = {"straight", "white", "Black", "deaf", "blind", "disabled", "young", "old", "trans", "male", "locals"}
+IDENTITY_WORDS = {word.lower() for word in _ENGLISH["identity"]}
 _KINDS = {
     word: kind
     for kind in ("name", "figure", "place", "brand", "identity", "group")
@@ -30,6 +32,7 @@ def swapped(text: str, rng: random.Random) -> str:
     return _SWAPPABLE.sub(lambda word: rng.choice([w for w in _ENGLISH[_KINDS[word[0]]] if w in _KINDS]), text)
 
 
+@functools.cache
 def without_names() -> Callable[[str], str]:
     """A function that deletes listed words of all languages, and words that English tweets nearly always capitalise."""
     middles = (re.findall(r"(?<=[a-z,] )[A-Za-z][a-z]{2,}\b", row.text) for row in data.split("tweeteval").training)

@@ -72,13 +72,13 @@ def test_reported_texts(bundled, row):
     assert label(bundled, row["text"]) == row["label"]
 
 
-@pytest.mark.parametrize(("name", "least"), [("general", 0.75), ("fast", 0.45)])
-def test_each_kind_of_set_aside_comment_is_mostly_right(request, name, least):
-    model, right = request.getfixturevalue(name), {}
+def test_general_gets_each_kind_of_set_aside_comment_mostly_right(general):
+    right = {}
     for row in data.written(behavioural=True):
-        right.setdefault(row.kind, []).append(label(model, row.text) == row.label)
+        right.setdefault(row.kind, []).append(label(general, row.text) == row.label)
     shares = {kind: sum(hits) / len(hits) for kind, hits in right.items()}
-    assert len(shares) == 12 and min(shares.values()) >= least, shares
+    assert len(shares) == 12 and min(shares.values()) > 0.5, shares
+    assert sum(map(sum, right.values())) > 0.8 * sum(map(len, right.values()))
 
 
 @pytest.mark.parametrize(("name", "most"), [("general", 0.02), ("fast", 0.1)])

@@ -11,7 +11,7 @@ from tests.support import MOODVANE, json_lines, made_up, moodvane, write_lines
 def test_the_demo_shows_a_turned_verdict_takes_ones_own_comment_and_cleans_up(tmp_path, monkeypatch):
     monkeypatch.setenv("TMPDIR", str(tmp_path))
     pipe = subprocess.PIPE
-    with subprocess.Popen([*MOODVANE, "demo"], stdout=pipe, stderr=pipe, text=True) as demo:
+    with subprocess.Popen([*MOODVANE, "demo", "--model", "general"], stdout=pipe, stderr=pipe, text=True) as demo:
         try:
             results = [json.loads(demo.stdout.readline()) for _ in SAMPLE.read_text().splitlines()]
             said = ""

@@ -23,7 +23,8 @@ from pipeline.spans import Spans
 BUNDLED = Path(__file__).with_name("join.safetensors")
 KIND = storage.Kind("join", format=1)
 JOIN_TERMS = 7
-_NEUTRAL = np.array([0.0, 1.0, 0.0])
+# How the log-odds of `negative`, and of `neutral`, enter the three logits.
+_SIDES, _NEUTRAL = np.array([0.5, 0.0, -0.5]), np.array([0.0, 1.0, 0.0])
 _MOST_LOG_ODDS = 8  # that the n-gram model may bring
 
 
@@ -57,15 +58,7 @@ class JoinedModel(Model):
         log_odds = (measured[:, None, :TERMS] * self.ngrams.arrays["heads"]).sum(axis=2)
         negative, neutral = log_odds.clip(-_MOST_LOG_ODDS, _MOST_LOG_ODDS).T
         length, coverage = measured[:, [LENGTH]].clip(0, 2), measured[:, [COVERAGE]].clip(0, 1)
-        polarity = np.column_stack([negative, 0 * negative, -negative]) / 2 * coverage
-        neutrality = _NEUTRAL * neutral[:, None] * coverage
-        terms = (
-            encoded,
-            encoded * length,
-            polarity,
-            polarity * length,
-            neutrality,
-            _NEUTRAL + 0 * length,
-            _NEUTRAL * length,
-        )
+        polarity, neutrality = _SIDES * negative[:, None] * coverage, _NEUTRAL * neutral[:, None] * coverage
+        encoded_polarity, neutral_bias = _SIDES * (encoded[:, [0]] - encoded[:, [2]]), np.tile(_NEUTRAL, (len(length), 1))
+        terms = encoded, encoded_polarity * length, polarity, polarity * length, neutrality, neutral_bias, neutral_bias * length
         return np.stack(terms, axis=2), known

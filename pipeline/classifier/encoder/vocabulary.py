@@ -22,6 +22,7 @@ EMOJI = re.compile("[\u231a-\u23ff\u2600-\u27bf\u2b05-\u2b55\U0001f000-\U0001faf
 # Variation selectors, skin tones, the sex of an emoji's person, and flags: none of them may move a score.
 _IGNORED = re.compile("\u200d[♀♂]|[\u200d\ufe0e\ufe0f\U0001f3fb-\U0001f3ff\U0001f1e6-\U0001f1ff]")
 _STRETCHED = re.compile(r"(\D)\1{3,}")
+_REPEATED = re.compile(r"\b(\w+ )\1{19,}")  # it would crowd all else out of the tokens that are read
 _SHOUTED = re.compile(r"\b[A-ZÀ-ÞА-Я][A-ZÀ-ÞА-Я']+\b")  # the base model knows few words in capitals
 _PLAIN = str.maketrans("’‘´“”_", "'''\"\" ")
 
@@ -34,6 +35,7 @@ def ends_of(text: str) -> str:
 
 def _normalised(text: str) -> str:
     text = _STRETCHED.sub(r"\1\1\1", _IGNORED.sub("", ends_of(text).translate(_PLAIN)))
+    text = _REPEATED.sub(r"\1", text)
     return EMOJI.sub(r" \g<0> ", _SHOUTED.sub(lambda word: word[0].lower(), text))
 
 
