@@ -86,7 +86,10 @@ class Janitor:
             ):
                 continue
             with self._admin() as admin:  # after the listing: a worker joins before it begins a transaction
-                members = admin.describe_groups([group])[group]["members"]
+                described = admin.describe_groups([group])[group]
+            if described["error"]:  # such as from a broker that is no longer the coordinator: it lists no members
+                continue
+            members = described["members"]
             for name in ongoing - {transactional_id(self._settings, job, member["member_id"]) for member in members}:
                 log.info("aborts the open transaction of a worker that has left group %s", group)
                 self._fence(name)

@@ -3,8 +3,9 @@
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import repeat
-from typing import Any
+from typing import Any, NoReturn
 
 import confluent_kafka
 from confluent_kafka import KafkaError, KafkaException
@@ -16,8 +17,21 @@ from pipeline.kafka.records import TopicPartition
 from pipeline.settings import Settings
 from pipeline.streaming.outbox import Write
 
-_ATTEMPT_SECONDS = 5
+_ATTEMPT_SECONDS, _OFFSETS_SECONDS = 5, 8
+_MOST_HANGING = 5
 _OLD_GENERATION = (KafkaError.ILLEGAL_GENERATION, KafkaError.UNKNOWN_MEMBER_ID, KafkaError.REBALANCE_IN_PROGRESS)
+
+
+_hanging: set[Future[None]] = set()
+
+
+def _give_up_on(call: Future[None]) -> NoReturn:
+    """Each call that hangs keeps a producer's threads and connections. Past a few, only a new process frees them."""
+    _hanging.add(call)
+    call.add_done_callback(_hanging.discard)
+    if len(_hanging) > _MOST_HANGING:
+        raise RuntimeError("too many calls of librdkafka hang")
+    raise TryAgain("the group's coordinator does not answer")
 
 
 class Rebalanced(Exception):
@@ -34,9 +48,11 @@ class TransactionalProducer:
         self._id, self._events = transactional_id, clients.Events(settings, "producer_byte_rate")
         options = {
             "transactional.id": transactional_id,
+            "metadata.recovery.strategy": "none",  # bootstrapping again can make it forget the coordinator it waits for
             "transaction.timeout.ms": clients.TRANSACTION_SECONDS * 1000,
         }
         self._producer = clients.producer(settings, limit, self._events, options)
+        self._thread = ThreadPoolExecutor(1, "offsets")
         self._call(self._producer.init_transactions)
 
     def begin(self) -> None:
@@ -59,7 +75,17 @@ class TransactionalProducer:
     def send_offsets(self, offsets: Mapping[TopicPartition, tuple[int, str]], group_metadata: Any) -> None:
         """Each offset has its metadata. The group's generation fences a zombie here (KIP-447). May raise Rebalanced."""
         positions = [confluent_kafka.TopicPartition(*place, *offset) for place, offset in offsets.items()]
-        self._call(lambda seconds: self._producer.send_offsets_to_transaction(positions, group_metadata, seconds))
+
+        def send(seconds: float) -> None:
+            # This call ignores its timeout, and can hang for good once the group's coordinator has been away
+            # (librdkafka's issues 5456 and 5511). Its thread is then left behind; a new producer fences this one.
+            sending = self._thread.submit(self._producer.send_offsets_to_transaction, positions, group_metadata, seconds)
+            try:
+                sending.result(_OFFSETS_SECONDS)
+            except TimeoutError:
+                _give_up_on(sending)
+
+        self._call(send)
 
     def commit(self) -> bool:
         """Returns whether the producer may be used again.
