@@ -39,20 +39,22 @@ def steady(job: rig.Job, comments: rig.Comments, rate: int, seconds: float) -> t
     return 1000 * np.array(delays), share
 
 
-def main() -> None:
+def measure(partitions: int) -> None:
     tweets = rig.corpus_comments("tweets/test")
-    with rig.broker() as kafka, rig.running(kafka, rig.moodvane()) as job:
+    with rig.broker() as kafka, rig.running(kafka, rig.moodvane(), partitions) as job:
+        print(f"{partitions} partitions")
         os.sched_setaffinity(0, {rig.WORKER_CORE, rig.BROKER_CORE})  # the clients take what either leaves
-        rig.drain(job, tweets, 1_000_000)
-        steady(job, tweets, 2000, 35)  # warms the broker's transactions
+        rig.drain(job, tweets, 500_000)
+        steady(job, tweets, 2000, 20)  # warms the broker's transactions
         for rate, seconds in ((100, 15), (50_000, 10)):
             delays, share = steady(job, tweets, rate, seconds)
             median, slowest = np.percentile(delays, [50, 99])
-            print(f"{rate:,} a second: p50 {median:.0f} ms, p99 {slowest:.0f} ms, {share:.0%} of a core", flush=True)
+            print(f"{rate:,} a second: p50 {median:.0f} ms, p99 {slowest:.0f} ms, {share:.1%} of a core", flush=True)
         before = job.cpu_seconds()
-        time.sleep(10)
-        print(f"idle: {(job.cpu_seconds() - before) / 10:.1%} of a core")
+        time.sleep(5)
+        print(f"idle: {(job.cpu_seconds() - before) / 5:.1%} of a core")
 
 
 if __name__ == "__main__":
-    main()
+    for count in (4, 64):
+        measure(count)

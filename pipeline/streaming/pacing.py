@@ -1,6 +1,6 @@
 """When to commit, and how much input a transaction may take."""
 
-COMMIT_SECONDS = 0.06  # between the starts of two commits. A comment passes two transactions, each of which costs CPU
+COMMIT_SECONDS = 0.08  # between the starts of two commits. A comment passes two transactions, each of which costs CPU
 _BACKLOG_SECONDS = 0.3  # the same, while a backlog is worked off
 _SMALLEST, _FIRST, _LARGEST = 16 << 10, 256 << 10, 8 << 20
 _QUICK_SECONDS, _SLOW_SECONDS = 0.5, 2
