@@ -15,7 +15,9 @@ import click
 
 from ops.faults.run import run
 
-WORKERS = Counter(kill=30, kill_in_commit=42, kill_the_only_one=8, terminate=25, freeze=14, scale=5)
+WORKERS = Counter(
+    kill=28, kill_in_commit=42, kill_the_only_one=8, terminate=25, freeze=12, freeze_while_opening=4, scale=5
+)
 KAFKA = Counter(refuse_writes=7, broker_briefly=4, broker_for_a_minute=1)
 NETWORK = Counter(cut_connections=40, slow_connections=14, late_requests=10)
 # Each site's faults, and whether it runs `general`, alerts and aspects.
@@ -31,10 +33,11 @@ SITES = [
 @click.command(help=__doc__)
 @click.argument("seed", default=1)
 @click.option("--share", default=1.0)
-def main(seed: int, share: float) -> None:
+@click.option("--sites", default=2, help="How many run at a time.")
+def main(seed: int, share: float, sites: int) -> None:
     folder, runs = Path(tempfile.mkdtemp(prefix="moodvane-faults-")), []
     print(f"Logs are in {folder}, which is removed if all goes well.")
-    with ProcessPoolExecutor(2, get_context("spawn")) as pool:
+    with ProcessPoolExecutor(sites, get_context("spawn")) as pool:
         for number, (counts, everything) in enumerate(SITES, len(SITES) * seed):
             faults = [fault for fault, count in counts.items() for _ in range(math.ceil(count * share))]
             random.Random(number).shuffle(faults)

@@ -69,6 +69,17 @@ class Run:
         worker.resume()
         time.sleep(1.5)
 
+    def freeze_while_opening(self) -> None:
+        """Between a checkpoint and its changelog, and woken once another worker has committed to both."""
+        worker = self._machines[0].workers[0]
+        file = tripwire.arm(self._folder, worker.pid, tripwire.RESTORING, signal.SIGSTOP)
+        with self._strike():
+            self._machines.pop().stop()
+            wait_for("a restore to begin", lambda: not file.exists())
+            self._machines.append(Machine(self._folder, self._cluster.proxied, self._everything))
+        worker.resume()
+        time.sleep(1.5)
+
     def scale(self) -> None:
         """To one worker, to three, and to one again."""
         with self._strike():
@@ -161,9 +172,7 @@ class Run:
 
     def _trip(self, number: int) -> psutil.Process:
         worker = self._any_worker()
-        file = tripwire.wire(self._folder, worker.pid, self._chance.choice(tripwire.POINTS))
-        (draft := file.with_suffix(".new")).write_text(str(int(number)))
-        draft.replace(file)
+        file = tripwire.arm(self._folder, worker.pid, self._chance.choice(tripwire.POINTS), number)
         wait_for(f"a commit to reach {file.name}", lambda: not file.exists())
         return worker
 

@@ -161,7 +161,8 @@ def build() -> NgramModel:
     model = train(
         examples(),
         "fast",
-        hints=hints(words) + [row._replace(text=variation.without_names()(row.text)) for row in data.untested(templates)],
+        hints=hints(words)
+        + [row._replace(text=variation.without_names()(row.text)) for row in data.untested(templates)],
         shifters=shifters(),
         lexicon=words | {symbol: label for label in SYMBOLS for symbol in SYMBOLS[label].split()},
         settings=SETTINGS,

@@ -58,6 +58,20 @@ tests:
         eval_time: 10m
         exp_samples: [{labels: '{alertname="MoodvaneStalled", stage="context"}', value: 1}]
 
+  - name: one partition is stuck while the others commit
+    interval: 1m
+    input_series:
+      - series: up{job="moodvane", instance="a"}
+        values: 1x90
+      - series: moodvane_last_commit_timestamp_seconds{job="moodvane", instance="a", stage="classifier"}
+        values: 100+60x20
+      - series: moodvane_stalled_partitions{job="moodvane", instance="a", stage="classifier"}
+        values: 0 1x20
+    promql_expr_test:
+      - expr: count by (alertname, stage) (ALERTS{alertstate="firing"})
+        eval_time: 10m
+        exp_samples: [{labels: '{alertname="MoodvaneStalled", stage="classifier"}', value: 1}]
+
   - name: no partition is open
     interval: 1m
     input_series:

@@ -79,7 +79,9 @@ class TransactionalProducer:
         def send(seconds: float) -> None:
             # This call ignores its timeout, and can hang for good once the group's coordinator has been away
             # (librdkafka's issues 5456 and 5511). Its thread is then left behind; a new producer fences this one.
-            sending = self._thread.submit(self._producer.send_offsets_to_transaction, positions, group_metadata, seconds)
+            sending = self._thread.submit(
+                self._producer.send_offsets_to_transaction, positions, group_metadata, seconds
+            )
             try:
                 sending.result(_OFFSETS_SECONDS)
             except TimeoutError:

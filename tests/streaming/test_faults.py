@@ -7,7 +7,7 @@ from ops.faults.run import run
 
 
 def test_nothing_is_lost_doubled_or_wrong_under_faults(tmp_path):
-    faults = ["kill_the_only_one", "terminate", "freeze", "refuse_writes", "cut_connections", "broker_briefly"]
+    faults = ["kill_the_only_one", "freeze_while_opening", "freeze", "refuse_writes", "cut_connections"]
     report = run(tmp_path, faults, seed=1)
     assert report.findings == Findings(lost=0, doubled=0, wrong=0)
     assert report.comments > 5000

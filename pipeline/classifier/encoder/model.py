@@ -59,6 +59,17 @@ class JoinedModel(Model):
         negative, neutral = log_odds.clip(-_MOST_LOG_ODDS, _MOST_LOG_ODDS).T
         length, coverage = measured[:, [LENGTH]].clip(0, 2), measured[:, [COVERAGE]].clip(0, 1)
         polarity, neutrality = _SIDES * negative[:, None] * coverage, _NEUTRAL * neutral[:, None] * coverage
-        encoded_polarity, neutral_bias = _SIDES * (encoded[:, [0]] - encoded[:, [2]]), np.tile(_NEUTRAL, (len(length), 1))
-        terms = encoded, encoded_polarity * length, polarity, polarity * length, neutrality, neutral_bias, neutral_bias * length
+        encoded_polarity, neutral_bias = (
+            _SIDES * (encoded[:, [0]] - encoded[:, [2]]),
+            np.tile(_NEUTRAL, (len(length), 1)),
+        )
+        terms = (
+            encoded,
+            encoded_polarity * length,
+            polarity,
+            polarity * length,
+            neutrality,
+            neutral_bias,
+            neutral_bias * length,
+        )
         return np.stack(terms, axis=2), known
