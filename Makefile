@@ -18,6 +18,7 @@ lint: .venv/installed-dev
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 .venv/installed-broker .venv/installed-dev: .venv/installed-%: pyproject.toml | $(BIN)/pip
 	@echo "Installing Moodvane and its libraries into .venv; the first time takes a minute or two." >&2

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from pipeline.context.contexts import Contexts
 from pipeline.context.events import EVENT, THREAD, VERDICT
 from pipeline.intake.times import NO_TIME
+from pipeline.job.partition_state import PartitionState
 from pipeline.settings import Settings
 
 
@@ -12,8 +12,8 @@ def alerts_at(negative: np.ndarray, threshold: float) -> np.ndarray:
     """For a row of verdicts a thread, whether each set off an alert. Threads come one after the other."""
     events = np.zeros(negative.size, EVENT)
     events["high"] = np.repeat(np.arange(len(negative), dtype=np.uint64) * np.uint64(2654435761), negative.shape[1])
-    events["label"], events["kind"], events["whole"], events["time_ms"] = negative.ravel(), THREAD, 1, NO_TIME
-    contexts, raised = Contexts(Settings(alert_threshold=threshold)), np.zeros(negative.size, bool)
+    events["label"], events["kind"], events["is_primary"], events["time_ms"] = negative.ravel(), THREAD, 1, NO_TIME
+    contexts, raised = PartitionState(Settings(alert_threshold=threshold)), np.zeros(negative.size, bool)
     for entry, _ in contexts.correct(events, np.arange(len(events)), np.zeros(len(events), VERDICT), 0, lambda *_: b""):
         raised[entry] = True
     return raised.reshape(negative.shape)

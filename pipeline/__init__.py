@@ -4,16 +4,16 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from pipeline.analyzer import Analyzer
-    from pipeline.aspect_analyzer import AspectAnalyzer
     from pipeline.classifier.estimator import SentimentClassifier
     from pipeline.errors import InputError, MoodvaneError
+    from pipeline.job.analyzer import Analyzer
+    from pipeline.job.aspect_analyzer import AspectAnalyzer
     from pipeline.messages import Aspects, Result
 
 __all__ = ["Analyzer", "AspectAnalyzer", "Aspects", "InputError", "MoodvaneError", "Result", "SentimentClassifier"]
 _HOMES = {
-    "Analyzer": "analyzer",
-    "AspectAnalyzer": "aspect_analyzer",
+    "Analyzer": "job.analyzer",
+    "AspectAnalyzer": "job.aspect_analyzer",
     "Aspects": "messages",
     "InputError": "errors",
     "MoodvaneError": "errors",

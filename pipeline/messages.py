@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
+VERSION = 1  # of every message: its field `v`
 MAX_COMMENT_BYTES = 512 * 1024
 MAX_NAME_BYTES = 1024  # of an id or a thread
 
@@ -22,23 +23,38 @@ class Comment(Struct):
     ] = None
 
 
+def _field(source: str, description: str | None = None, **limits: Any) -> Meta:
+    """`source` is the column that `job/results.py` writes the field from."""
+    return Meta(description=description, extra={"source": source}, **limits)
+
+
 class Result(Struct, gc=False):
     """A comment's verdict from its text alone (`raw_`), and corrected by its context."""
 
-    v: Annotated[Literal[1], Meta(description="The version of this format.")]
-    id: str
-    time_ms: Annotated[int | None, Meta(description="The comment's own time, in epoch milliseconds.")]
-    label: Label
-    negative: Annotated[Confidence, Meta(description="`raw_negative`, corrected by the context.")]
-    raw_label: Label
-    raw_negative: Annotated[Confidence, Meta(description="Confidence that the text is negative rather than positive.")]
-    neutral: Annotated[Confidence, Meta(description="Confidence that the text states no opinion.")]
-    context: Annotated[str | None, Meta(description="`thread:NAME` or `keyword:NAME`: what corrected the comment.")]
-    context_size: Annotated[int, Meta(ge=0, description="Earlier positive and negative comments in the context.")]
-    context_share: Annotated[Confidence | None, Meta(description="The negative share of those; null without any.")]
-    keywords: Annotated[list[str], Meta(description="The keywords mentioned, in the order in which they were set.")]
-    model: str
-    comment: Annotated[dict[str, Any], Meta(description="The comment as it came, or the part that `--carry` names.")]
+    v: Annotated[Literal[1], _field("version", "The version of this format.")]
+    id: Annotated[str, _field("text.id")]
+    time_ms: Annotated[int | None, _field("event.time_ms", "The comment's own time, in epoch milliseconds.")]
+    label: Annotated[Label, _field("verdict.label")]
+    negative: Annotated[Confidence, _field("verdict.negative", "`raw_negative`, corrected by the context.")]
+    raw_label: Annotated[Label, _field("event.label")]
+    raw_negative: Annotated[
+        Confidence, _field("event.negative", "Confidence that the text is negative rather than positive.")
+    ]
+    neutral: Annotated[Confidence, _field("event.neutral", "Confidence that the text states no opinion.")]
+    context: Annotated[
+        str | None, _field("text.context", "`thread:NAME` or `keyword:NAME`: what corrected the comment.")
+    ]
+    context_size: Annotated[int, _field("verdict.size", "Earlier positive and negative comments in the context.", ge=0)]
+    context_share: Annotated[
+        Confidence | None, _field("verdict.share", "The negative share of those; null without any.")
+    ]
+    keywords: Annotated[
+        list[str], _field("text.keywords", "The keywords mentioned, in the order in which they were set.")
+    ]
+    model: Annotated[str, _field("model")]
+    comment: Annotated[
+        dict[str, Any], _field("text.comment", "The comment as it came, or the part that `--carry` names.")
+    ]
 
 
 class Example(Struct):

@@ -1,7 +1,7 @@
 """Every setting, declared once. Each is a flag, a `MOODVANE_*` variable, a line of `moodvane.toml` and an argument."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -9,6 +9,7 @@ from msgspec import Meta, Struct
 
 from pipeline.errors import SettingsError
 
+_LONGEST_NAME = 128  # of a keyword or an aspect
 _TOPIC = r"^[A-Za-z0-9._-]{1,200}\Z"
 
 
@@ -160,3 +161,17 @@ def settings_from(values: Mapping[str, Any]) -> Settings:
             raise SettingsError(problem.replace("Object contains unknown field", "there is no setting")) from None
         problem = re.sub(r"Expected `str` matching regex.*", "use only letters, digits, . _ and -", problem)
         raise SettingsError(f"--{name.replace('_', '-')} cannot be {values[name]!r}: {problem}") from None
+
+
+def parse_synonyms(flag: str, definitions: Iterable[str]) -> dict[str, list[str]]:
+    """The terms of each name, from definitions such as `battery=akku,batterie`. A name is its own first term.
+
+    Raises SettingsError.
+    """
+    terms: dict[str, list[str]] = {}
+    for definition in definitions:
+        name, _, synonyms = (part.strip() for part in definition.partition("="))
+        if not name.isprintable() or not 0 < len(name) <= _LONGEST_NAME:
+            raise SettingsError(f"{flag} {definition!r:.60} needs a printable name of 1 to {_LONGEST_NAME} characters")
+        terms.setdefault(name, [name]).extend(filter(str.strip, synonyms.split(",")))
+    return terms

@@ -1,11 +1,17 @@
 """Fixtures for every test: one real broker, topic names of a test's own, and no settings from the environment."""
 
+import importlib
 import os
 import uuid
 
 import pytest
 
 from pipeline.kafka.local.broker import LocalKafka
+
+# Kernels check their bounds in this process. The commands that tests start run as they are shipped.
+os.environ["MOODVANE_CHECK_BOUNDS"] = "1"
+importlib.import_module("pipeline.columnar.compiled")
+del os.environ["MOODVANE_CHECK_BOUNDS"]
 
 pytest.register_assert_rewrite("tests.support")
 

@@ -20,10 +20,10 @@ from hypothesis import settings
 from kafka import KafkaAdminClient
 from prometheus_client.parser import text_string_to_metric_families
 
+from pipeline.columnar.spans import Spans
 from pipeline.intake.comments import Batch
 from pipeline.intake.times import NO_TIME
 from pipeline.kafka.local.broker import free_port
-from pipeline.spans import Spans
 
 seeded = settings(derandomize=True, deadline=None, max_examples=150, database=None)
 MOODVANE = [sys.executable, "-m", "pipeline"]

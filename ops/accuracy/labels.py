@@ -11,10 +11,10 @@ from sklearn.metrics import f1_score, recall_score
 from ops import corpora
 from ops.accuracy.pages import DOCS, rewrite, table
 from ops.models import data, variation
-from pipeline.classifier.examples import Example
+from pipeline.classifier.examples import LabelledText
 from pipeline.classifier.loading import FAST, GENERAL, load_model
-from pipeline.spans import Spans
-from pipeline.stages import cores
+from pipeline.columnar.spans import Spans
+from pipeline.job.stages import cores
 
 UMSAB = [f"umsab-{language}" for language in ("ar", "de", "en", "es", "fr", "hi", "it", "pt")]
 AMAZON = [f"amazon-{language}" for language in ("en", "de", "fr", "ja")]
@@ -25,24 +25,26 @@ Measure = Callable[[str], float]  # of the model of that name, as a share
 
 
 @functools.cache
-def tested(name: str) -> tuple[Example, ...]:
+def tested(name: str) -> tuple[LabelledText, ...]:
     return tuple(data.labelled(name, "test"))
 
 
 @functools.cache
-def called(model: str, examples: tuple[Example, ...], two_classes: bool = False) -> list[str]:
+def called(model: str, examples: tuple[LabelledText, ...], two_classes: bool = False) -> list[str]:
     negative, neutral, known = load_model(model, cores()).score(Spans.of([example.text for example in examples]))
     sides = np.where(negative > 0.5, "negative", "positive")
     return (sides if two_classes else np.where(known, np.where(neutral > 0.5, "neutral", sides), "unknown")).tolist()
 
 
-def macro(score: Callable[..., float], examples: Sequence[Example], model: str) -> float:
+def macro(score: Callable[..., float], examples: Sequence[LabelledText], model: str) -> float:
     """A mean over the classes that the examples have. `unknown`, and `neutral` on an opinion, are misses."""
     truth = [example.label for example in examples]
     return score(truth, called(model, tuple(examples)), labels=sorted({*truth}), average="macro")
 
 
-def share_called(labels: Sequence[str], examples: Sequence[Example], model: str, two_classes: bool = False) -> float:
+def share_called(
+    labels: Sequence[str], examples: Sequence[LabelledText], model: str, two_classes: bool = False
+) -> float:
     return float(np.mean(np.array(called(model, tuple(examples), two_classes)) == labels))
 
 
@@ -90,12 +92,12 @@ def sections() -> dict[str, dict[str, Measure]]:
         "Corpora left out of training: macro recall": {
             **{f"`{name}`": mean_over([name], recall) for name in data.LEFT_OUT},
             "`semeval16-laptops`": functools.partial(
-                macro, recall_score, [Example(r["text"], r["label"]) for r in laptops]
+                macro, recall_score, [LabelledText(r["text"], r["label"]) for r in laptops]
             ),
         },
         "Model-labelled comments that were set aside: accuracy": {
             f"{kind} ({len(own):,})": functools.partial(
-                share_called, [row.label for row in own], [Example(row.text, row.label) for row in own]
+                share_called, [row.label for row in own], [LabelledText(row.text, row.label) for row in own]
             )
             for kind, own in groups.items()
         },

@@ -14,11 +14,11 @@ from sklearn.metrics import accuracy_score, balanced_accuracy_score
 from sklearn.pipeline import make_pipeline
 
 from ops.corpora import FOLDER
-from pipeline.classifier.examples import Example
+from pipeline.classifier.examples import LabelledText
 from pipeline.files.labelled import read_examples
 
 
-def vader(train: list[Example], texts: list[str]) -> list[str]:
+def vader(train: list[LabelledText], texts: list[str]) -> list[str]:
     from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer  # type: ignore[import-untyped]
 
     scores = SentimentIntensityAnalyzer().polarity_scores
@@ -28,7 +28,7 @@ def vader(train: list[Example], texts: list[str]) -> list[str]:
     return ["negative" if scores(text)["compound"] < cut else "positive" for text in texts]
 
 
-def tfidf(train: list[Example], texts: list[str]) -> list[str]:
+def tfidf(train: list[LabelledText], texts: list[str]) -> list[str]:
     model = make_pipeline(
         TfidfVectorizer(ngram_range=(1, 2), min_df=2, sublinear_tf=True),
         LogisticRegression(C=10, class_weight="balanced", max_iter=1000),
@@ -36,7 +36,7 @@ def tfidf(train: list[Example], texts: list[str]) -> list[str]:
     return list(model.fit([row.text for row in train], [row.label for row in train]).predict(texts))
 
 
-def fast_text(train: list[Example], texts: list[str]) -> list[str]:
+def fast_text(train: list[LabelledText], texts: list[str]) -> list[str]:
     import fasttext  # type: ignore[import-untyped]
 
     def spaced(text: str) -> str:

@@ -9,20 +9,20 @@ import numpy as np
 from sklearn.model_selection import StratifiedKFold
 
 from ops.corpora import FOLDER, rows
-from pipeline.classifier.examples import Example
+from pipeline.classifier.examples import LabelledText
 from pipeline.classifier.ngram.training import train
+from pipeline.columnar.spans import Spans
 from pipeline.files.labelled import read_examples
 from pipeline.files.reading import open_source
 from pipeline.reports.evaluation import Evaluation, evaluate
-from pipeline.reports.replay import gather
+from pipeline.reports.replay import score_labelled
 from pipeline.settings import Settings
-from pipeline.spans import Spans
 
 
 def bundled(corpus: str, **options: Any) -> Evaluation:
     settings = Settings(**options)
     source = open_source(FOLDER / corpus / "test.jsonl.gz", settings, labelled=True)
-    return evaluate(gather(source.batches, source.settings, lambda *_: None), settings)
+    return evaluate(score_labelled(source.batches, source.settings, lambda *_: None), settings)
 
 
 def own(corpus: str, each: int | None = None) -> Evaluation:
@@ -38,7 +38,7 @@ def three_languages() -> float:
     """Accuracy alone by 10-fold cross-validation, on 100 + 100 Amazon reviews in each of three languages."""
     examples = []
     for language in ("en", "de", "fr"):
-        examples += _sample([Example(row["text"], row["label"]) for row in rows(f"amazon-{language}/train")], 100)
+        examples += _sample([LabelledText(row["text"], row["label"]) for row in rows(f"amazon-{language}/train")], 100)
     truth, right = np.array([example.label == "negative" for example in examples]), 0
     for kept, held in StratifiedKFold(10, shuffle=True, random_state=0).split(truth, truth):
         model = train([examples[row] for row in kept], "amazon").model
@@ -48,7 +48,7 @@ def three_languages() -> float:
     return right / len(examples)
 
 
-def _sample(examples: list[Example], each: int) -> list[Example]:
+def _sample(examples: list[LabelledText], each: int) -> list[LabelledText]:
     sides = [[example for example in examples if example.label == label] for label in ("negative", "positive")]
     size = min(each, *map(len, sides))
     return [example for side in sides for example in random.Random(0).sample(side, size)]

@@ -10,10 +10,10 @@ from typing import NamedTuple, get_args
 
 from ops.corpora import FOLDER, rows
 from pipeline.classifier.cleanup import clean
-from pipeline.classifier.examples import Example, Label
-from pipeline.spans import Spans
+from pipeline.classifier.examples import LabelledText, TrueLabel
+from pipeline.columnar.spans import Spans
 
-LABELS: tuple[Label, ...] = get_args(Label)
+LABELS: tuple[TrueLabel, ...] = get_args(TrueLabel)
 WRITTEN = "written"  # the name under which the model-labelled comments stand among the corpora
 # No bundled model learns from these, so they show what users get.
 LEFT_OUT = ("ss-twitter", "senti4sd", "api-reviews", "fintweets", "germeval17-de", "steam-fm2015", "mallcz")
@@ -30,13 +30,13 @@ class Written(NamedTuple):
 
     language: str
     kind: str
-    label: Label
+    label: TrueLabel
     text: str
 
 
 class Split(NamedTuple):
-    training: list[Example]
-    validation: list[Example]
+    training: list[LabelledText]
+    validation: list[LabelledText]
 
 
 def cleaned(texts: Iterable[str]) -> list[str]:
@@ -68,23 +68,23 @@ def _test_fingerprints() -> set[str]:
     return tested | set(map(_fingerprint, cleaned(reported)))
 
 
-def untested(examples: Iterable[Example]) -> list[Example]:
+def untested(examples: Iterable[LabelledText]) -> list[LabelledText]:
     """Those that are in no test. Corpora overlap: `sb10k-de` trains on tweets that `umsab-de` tests on."""
     return [example for example in examples if _fingerprint(example.text) not in _test_fingerprints()]
 
 
-def labelled(name: str, part: str) -> list[Example]:
+def labelled(name: str, part: str) -> list[LabelledText]:
     """A corpus's `train` or `test` rows, as they are, that have one of our three labels."""
     wanted = {*LABELS} - ({"neutral"} if name in LUKEWARM else set())
-    return [Example(row["text"], row["label"]) for row in rows(f"{name}/{part}") if row["label"] in wanted]
+    return [LabelledText(row["text"], row["label"]) for row in rows(f"{name}/{part}") if row["label"] in wanted]
 
 
 @functools.cache
 def split(name: str) -> Split:
-    raw = [Example(row.text, row.label) for row in written(behavioural=False)] if name == WRITTEN else None
+    raw = [LabelledText(row.text, row.label) for row in written(behavioural=False)] if name == WRITTEN else None
     raw = raw or labelled(name, "train")
     texts = cleaned(example.text for example in raw)
     parts = Split([], [])
-    for example in untested(Example(text, row.label) for text, row in zip(texts, raw, strict=True) if text):
+    for example in untested(LabelledText(text, row.label) for text, row in zip(texts, raw, strict=True) if text):
         parts[_is_one_in(VALIDATION_SHARE, example.text, "validation")].append(example)
     return parts

@@ -12,15 +12,15 @@ import numpy as np
 from ops import corpora
 from ops.models import data, variation
 from pipeline.classifier import storage
-from pipeline.classifier.examples import Example, Label
-from pipeline.classifier.ngram.fitting import Settings
+from pipeline.classifier.examples import LabelledText, TrueLabel
+from pipeline.classifier.ngram.fitting import Hyperparameters
 from pipeline.classifier.ngram.model import BUNDLED, NgramModel
-from pipeline.classifier.ngram.samples import distinct_keys
 from pipeline.classifier.ngram.tokens import Uint32s
 from pipeline.classifier.ngram.training import train
-from pipeline.cli.terminal import say
+from pipeline.classifier.ngram.training_set import distinct_keys
+from pipeline.system.terminal import say
 
-SETTINGS = Settings(polarity_cost=0.18, neutral_cost=0.12, contrast=0.5, triples=False, max_bits=21)
+SETTINGS = Hyperparameters(polarity_cost=0.18, neutral_cost=0.12, contrast=0.5, triples=False, max_bits=21)
 LANGUAGES = "ar cs de en es fr he id it ja ko nl pl pt sk sv th tr vi zh"
 COMMON_WORDS, COMMON_SLOTS = 2000, 1 << 16
 COMMON_SHORT_WORDS = 100  # of three letters
@@ -65,7 +65,7 @@ CLAUSE_ENDS = '. , ; : ! ? ( ) " but however only just doubt aber sondern nur ma
 NEGATION_REACH = 5
 
 # The corpora have few emoji. These are model-labelled.
-SYMBOLS: dict[Label, str] = {
+SYMBOLS: dict[TrueLabel, str] = {
     "positive": """😀 😃 😄 😁 😆 😊 ☺ 🙂 😇 😍 🥰 😘 😗 😙 😚 😋 😎 🤩 🥳 🤗 😌 😂 🤣 😺 😸 😻 ❤ ♥ ♡ ❣ 🧡 💛 💚 💙 💜 🤍 💕 💞
     💓 💗 💖 💘 💝 👍 👌 👏 🙌 💪 🤘 🫶 🎉 🎊 ✨ 🌟 💯 🔥 🏆 🥇 ✅ 🚀 ⭐ :) :-) :D :-D ;) ;-) =) <3 ^^""",
     "negative": """😞 😔 😟 😕 🙁 ☹ 😣 😖 😫 😩 😢 😭 😤 😠 😡 🤬 😨 😰 😥 😓 😒 🙄 😑 😬 😧 😦 🤢 🤮 👿 😾 😿 💔 👎 🖕 💩 🤡
@@ -73,7 +73,7 @@ SYMBOLS: dict[Label, str] = {
 }
 
 
-def balanced(examples: list[Example], weight: float) -> list[Example]:
+def balanced(examples: list[LabelledText], weight: float) -> list[LabelledText]:
     """Weigh the labels alike, within limits, so that a corpus's subject or language says nothing of the label."""
     counts = Counter(example.label for example in examples)
     factors = {label: min(3, len(examples) / len(counts) / count) for label, count in counts.items()}
@@ -84,7 +84,7 @@ def balanced(examples: list[Example], weight: float) -> list[Example]:
     ]
 
 
-def examples() -> list[Example]:
+def examples() -> list[LabelledText]:
     """A linear model cannot tell where a name matters, so it sees none: a word that it never saw has no weight."""
     rng, anonymous = random.Random(0), variation.without_names()
     return [
@@ -94,8 +94,8 @@ def examples() -> list[Example]:
     ]
 
 
-def opinion_words(lexicons: Path) -> dict[str, Label]:
-    sides: tuple[Label, ...] = ("positive", "negative")
+def opinion_words(lexicons: Path) -> dict[str, TrueLabel]:
+    sides: tuple[TrueLabel, ...] = ("positive", "negative")
     return {
         line: label
         for label in sides
@@ -104,16 +104,16 @@ def opinion_words(lexicons: Path) -> dict[str, Label]:
     }
 
 
-def hints(words: dict[str, Label]) -> list[Example]:
+def hints(words: dict[str, TrueLabel]) -> list[LabelledText]:
     """The opinion lexicon's words, plain and negated, and the symbols."""
-    opposite: dict[Label, Label] = {"positive": "negative", "negative": "positive"}
-    plain = [Example(word, label) for word, label in words.items()]
-    negated = [Example(f"not {word}", opposite[label]) for word, label in words.items()]
-    symbols = [Example(symbol, label, weight=30) for label in SYMBOLS for symbol in SYMBOLS[label].split()] * 2
+    opposite: dict[TrueLabel, TrueLabel] = {"positive": "negative", "negative": "positive"}
+    plain = [LabelledText(word, label) for word, label in words.items()]
+    negated = [LabelledText(f"not {word}", opposite[label]) for word, label in words.items()]
+    symbols = [LabelledText(symbol, label, weight=30) for label in SYMBOLS for symbol in SYMBOLS[label].split()] * 2
     return balanced(plain, weight=0.4) + balanced(negated, weight=0.2) + symbols
 
 
-def phrases(language: dict[str, Any]) -> list[Example]:
+def phrases(language: dict[str, Any]) -> list[LabelledText]:
     """A language's templates, each filled in at random, the same way every time."""
     rng = random.Random(0)
 
@@ -121,7 +121,7 @@ def phrases(language: dict[str, Any]) -> list[Example]:
         return str(rng.choice(language["words"][match[1]].split("|")))
 
     return [
-        Example(re.sub(r"\{(\w+)\}", fill, template), label, weight=PHRASE_WEIGHT)
+        LabelledText(re.sub(r"\{(\w+)\}", fill, template), label, weight=PHRASE_WEIGHT)
         for label, templates in language["templates"].items()
         for template in templates
         for _ in range(PHRASES_PER_TEMPLATE)

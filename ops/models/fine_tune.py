@@ -12,8 +12,8 @@ from sklearn.metrics import balanced_accuracy_score
 from ops.models import data, mixture
 from ops.models.network import Network
 from pipeline.classifier.encoder.vocabulary import Vocabulary
-from pipeline.cli.terminal import say
-from pipeline.files.writing import whole_file
+from pipeline.system.atomic_file import atomic_file
+from pipeline.system.terminal import say
 
 RATE, LAYER_DECAY, HEAD_RATE, VECTOR_RATE = 1.3e-4, 0.92, 1e-3, 1.5e-4
 WARM_UP, SMOOTHING, TYPICAL_BATCH = 150, 0.04, 64
@@ -83,7 +83,7 @@ def main(checkpoint: Path, scale: float) -> None:
         optimiser.step(), schedule.step(), optimiser.zero_grad()
         losses.append(loss.item())
         if step % SAVE_EVERY == 0 or step == len(batches):
-            with whole_file(checkpoint, []) as file:
+            with atomic_file(checkpoint, []) as file:
                 torch.save({name: part.state_dict() for name, part in parts.items()}, file)
             left = (time.monotonic() - started) / (step - first) * (len(batches) - step) / 60
             say(f"Step {step:,} of {len(batches):,}: loss {np.mean(losses[-SAVE_EVERY:]):.3f}, {left:.0f} minutes left")

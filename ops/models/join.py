@@ -13,8 +13,7 @@ from pipeline.classifier.encoder.model import JOIN_TERMS, JoinedModel
 from pipeline.classifier.encoder.runtime import Encoder
 from pipeline.classifier.encoder.vocabulary import Vocabulary
 from pipeline.classifier.ngram.model import NgramModel
-from pipeline.classifier.ngram.scoring import Doubles
-from pipeline.spans import Ints, Spans
+from pipeline.columnar.spans import Doubles, Ints, Spans
 
 TRAINED = "ar cs de en es fr he hi id it ja ko nl pl pt ru sk sv th tr uk vi zh"
 # The base model was aligned on these too, so what it learns in the others carries over.

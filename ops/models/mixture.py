@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ops.models import data, variation
 from pipeline.classifier.encoder.vocabulary import Vocabulary
-from pipeline.classifier.examples import Example
+from pipeline.classifier.examples import LabelledText
 
 # Thousands of texts drawn from each. A small corpus is read several times, and of a large one only a part.
 DRAWS = {
@@ -40,7 +40,7 @@ Group = list[Draw]  # of one length, so that none is padded
 Batch = list[Group]
 
 
-def _drawn(examples: list[Example], count: int, rng: random.Random) -> list[Example]:
+def _drawn(examples: list[LabelledText], count: int, rng: random.Random) -> list[LabelledText]:
     """Rare labels are drawn more often: each by the square root of its share."""
     sides = [side for label in data.LABELS if (side := [row for row in examples if row.label == label])]
     total, drawn = sum(len(side) ** 0.5 for side in sides), []
@@ -50,14 +50,14 @@ def _drawn(examples: list[Example], count: int, rng: random.Random) -> list[Exam
     return drawn
 
 
-def log_priors(examples: list[Example], missing: float = NO_NEUTRALS) -> tuple[float, ...]:
+def log_priors(examples: list[LabelledText], missing: float = NO_NEUTRALS) -> tuple[float, ...]:
     counts = Counter(example.label for example in examples)
     return tuple(
         math.log(counts[label] * len(counts) / len(examples)) if counts[label] else missing for label in data.LABELS
     )
 
 
-def _draws(examples: list[Example], vocabulary: Vocabulary, rng: random.Random) -> list[Draw]:
+def _draws(examples: list[LabelledText], vocabulary: Vocabulary, rng: random.Random) -> list[Draw]:
     priors = log_priors(examples)
     texts = (variation.swapped(row.text, rng) if rng.random() < SWAPPED_SHARE else row.text for row in examples)
     tokens = vocabulary.tokens([variation.retyped(text, rng) for text in texts])

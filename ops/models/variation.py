@@ -9,7 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from ops.models import data
-from pipeline.classifier.examples import Example
+from pipeline.classifier.examples import LabelledText
 
 _SWAPS = tomllib.loads(Path(__file__).with_name("swaps.toml").read_text("utf-8"))
 _ENGLISH: dict[str, list[str]] = _SWAPS["words"]["any"] | _SWAPS["words"]["en"]
@@ -60,10 +60,10 @@ def retyped(text: str, rng: random.Random) -> str:
     return text
 
 
-def templates(*, tested: bool) -> list[tuple[str, Example]]:
+def templates(*, tested: bool) -> list[tuple[str, LabelledText]]:
     """The templates that are kept for testing, or all the others, each with its language."""
     return [
-        (language, Example(template, label))
+        (language, LabelledText(template, label))
         for language, sets in _SWAPS["templates"].items()
         for label in data.LABELS
         for number, template in enumerate(sets[label])
@@ -71,7 +71,7 @@ def templates(*, tested: bool) -> list[tuple[str, Example]]:
     ]
 
 
-def filled(language: str, template: Example, rng: random.Random) -> Example:
+def filled(language: str, template: LabelledText, rng: random.Random) -> LabelledText:
     words = _SWAPS["words"]["any"] | _SWAPS["words"][language]
     text = re.sub(r"\{(\w+)\}", lambda slot: rng.choice(words[slot[1]]), template.text)
     if language == "en":

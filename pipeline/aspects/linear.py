@@ -11,12 +11,13 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_extraction import FeatureHasher
 from sklearn.linear_model import LogisticRegression
 
+from pipeline.columnar.spans import Doubles
+
 SLOTS = 1 << 19
-Doubles = NDArray[np.float64]
 _hash = FeatureHasher(SLOTS, input_type="string", alternate_sign=False, dtype=np.float32).transform
 
 
-class Rows(NamedTuple):
+class FeatureMatrix(NamedTuple):
     names: Any  # a sparse matrix of hashed names
     numbers: NDArray[np.float32]
 
@@ -27,8 +28,8 @@ class Rows(NamedTuple):
             hashed, np.zeros((len(names), 0), np.float32) if numbers is None else np.asarray(numbers, np.float32)
         )
 
-    def take(self, rows: NDArray[Any]) -> "Rows":
-        return Rows(self.names[rows], self.numbers[rows])
+    def take(self, rows: NDArray[Any]) -> "FeatureMatrix":
+        return FeatureMatrix(self.names[rows], self.numbers[rows])
 
 
 class Linear(NamedTuple):
@@ -37,7 +38,9 @@ class Linear(NamedTuple):
     weights: NDArray[np.float32]
 
     @classmethod
-    def fit(cls, rows: Rows, labels: NDArray[np.int64], classes: int, c: float, weights: Doubles | None = None) -> Self:
+    def fit(
+        cls, rows: FeatureMatrix, labels: NDArray[np.int64], classes: int, c: float, weights: Doubles | None = None
+    ) -> Self:
         """A class that `labels` lacks is never predicted."""
         table = np.zeros((SLOTS + rows.numbers.shape[1] + 1, classes), np.float32)
         seen = np.unique(labels)
@@ -51,7 +54,7 @@ class Linear(NamedTuple):
             table[np.ix_(places, seen[-len(fitted.coef_) :])] = np.column_stack([fitted.coef_, fitted.intercept_]).T
         return cls(table.astype(np.float16).astype(np.float32))
 
-    def predict(self, rows: Rows) -> Doubles:
+    def predict(self, rows: FeatureMatrix) -> Doubles:
         """Each class's probability."""
         if not len(rows.numbers):
             return np.zeros((0, self.weights.shape[1]))

@@ -17,15 +17,16 @@ from pipeline.aspects.evidence import (
     window,
 )
 from pipeline.aspects.lexicon import DATA
-from pipeline.aspects.linear import Doubles, Linear, Rows
+from pipeline.aspects.linear import FeatureMatrix, Linear
 from pipeline.aspects.passages import Passage, Scorers, log_odds
 from pipeline.aspects.phases import ClueRows, Phases
 from pipeline.aspects.terms import VECTOR, find_terms
 from pipeline.classifier import storage
 from pipeline.classifier.loading import FAST, GENERAL
 from pipeline.classifier.model import Model
+from pipeline.columnar.spans import Doubles
 from pipeline.errors import ModelError
-from pipeline.garbage import uncollected
+from pipeline.system.gc_pause import gc_paused
 
 BUNDLED = DATA / "aspects.safetensors"
 KIND = storage.Kind("aspect", 2, (1,))  # raise the format with any change to a feature
@@ -44,18 +45,22 @@ def by_passage(passages: Sequence[Passage], verdicts: Doubles) -> list[Verdicts]
     return [list(itertools.islice(remaining, len(passage.clues))) for passage in passages]
 
 
-def sentence_rows(passages: Sequence[Passage], verdicts: Sequence[Verdicts], terms: Terms) -> Rows:
+def sentence_rows(passages: Sequence[Passage], verdicts: Sequence[Verdicts], terms: Terms) -> FeatureMatrix:
     found = list(map(sentence_evidence, passages, verdicts, terms))
-    return Rows.of([names for names, _ in found], np.reshape([numbers for _, numbers in found], (-1, SENTENCE_NUMBERS)))
+    return FeatureMatrix.of(
+        [names for names, _ in found], np.reshape([numbers for _, numbers in found], (-1, SENTENCE_NUMBERS))
+    )
 
 
-def term_rows(passages: Sequence[Passage], verdicts: Sequence[Verdicts], terms: Terms, ngrams: Model) -> Rows:
+def term_rows(passages: Sequence[Passage], verdicts: Sequence[Verdicts], terms: Terms, ngrams: Model) -> FeatureMatrix:
     each = [
         (passage, own, term) for passage, own, spans in zip(passages, verdicts, terms, strict=True) for term in spans
     ]
     windows = [passage.sentence.slice((near := window(passage, term)).start, near.stop) for passage, _, term in each]
     found = [term_evidence(*one, local) for one, local in zip(each, log_odds(ngrams, windows), strict=True)]
-    return Rows.of([names for names, _ in found], np.reshape([numbers for _, numbers in found], (-1, TERM_NUMBERS)))
+    return FeatureMatrix.of(
+        [names for names, _ in found], np.reshape([numbers for _, numbers in found], (-1, TERM_NUMBERS))
+    )
 
 
 class AspectModel(NamedTuple):
@@ -72,11 +77,11 @@ class AspectModel(NamedTuple):
         """This release's version of the models that it leans on."""
         return Scorers.load(GENERAL if self.sentiment_model.startswith(GENERAL) else FAST)
 
-    @uncollected()
+    @gc_paused()
     def find_terms(self, passages: Sequence[Passage]) -> list[list[range]]:
         return find_terms(passages, self.tagger, self.threshold, self.by_opinion)
 
-    @uncollected()
+    @gc_paused()
     def judge(self, passages: Sequence[Passage], terms: Terms, ngrams: Model) -> tuple[Doubles, Doubles]:
         """The probabilities of positive, negative and neutral: for each passage, and for each of their terms in turn."""
         verdicts = by_passage(passages, Phases(self.neutrality, self.polarity).judge(ClueRows.of(passages, terms)))

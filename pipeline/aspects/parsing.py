@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pipeline.errors import MoodvaneError
-from pipeline.garbage import uncollected
+from pipeline.system.gc_pause import gc_paused
 
 MAX_PIECE = 1500  # characters that the parser sees at once, and so the longest sentence
 _BATCH = 30_000  # characters
@@ -96,7 +96,7 @@ def parse(texts: Iterable[str], split: bool = True) -> Iterator[tuple[int, Sente
     yield from _parse_batch(batch, split)
 
 
-@uncollected()
+@gc_paused()
 def _parse_batch(batch: list[tuple[int, int, str]], split: bool) -> list[tuple[int, Sentence]]:
     if len(load_parser().vocab.strings) > _MOST_STRINGS:  # spaCy keeps every word that it has seen
         load_parser.cache_clear()

@@ -13,7 +13,7 @@ from pipeline.aspects.parsing import Sentence
 from pipeline.aspects.review import Review
 from pipeline.classifier.loading import FAST, GENERAL, load_model
 from pipeline.classifier.model import Model
-from pipeline.spans import Spans
+from pipeline.columnar.spans import Spans
 
 
 class Scorers(NamedTuple):

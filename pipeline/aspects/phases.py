@@ -9,19 +9,19 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from pipeline.aspects.features import neutrality_features, polarity_features, sentence_features
-from pipeline.aspects.linear import Doubles, Linear, Rows, balanced
+from pipeline.aspects.linear import FeatureMatrix, Linear, balanced
 from pipeline.aspects.passages import Passage
-from pipeline.spans import Ints
+from pipeline.classifier.labels import LABELS, NEGATIVE, NEUTRAL, POSITIVE, UNKNOWN
+from pipeline.columnar.spans import Doubles, Ints
 
-CLASSES = ("positive", "negative", "neutral")
-POSITIVE, NEGATIVE, NEUTRAL = range(3)
+CLASSES = LABELS[:UNKNOWN]
 
 
 class ClueRows(NamedTuple):
     """Every clue of some passages, in order. `owners` has the passage of each."""
 
-    neutrality: Rows
-    polarity: Rows
+    neutrality: FeatureMatrix
+    polarity: FeatureMatrix
     owners: Ints
 
     @classmethod
@@ -33,7 +33,9 @@ class ClueRows(NamedTuple):
             first += [neutrality_features(passage, clue, others) + shared for clue in passage.clues]
             second += [polarity_features(passage, clue, others, own) for clue in passage.clues]
         return cls(
-            Rows.of(first), Rows.of(second), np.repeat(np.arange(len(passages)), [len(p.clues) for p in passages])
+            FeatureMatrix.of(first),
+            FeatureMatrix.of(second),
+            np.repeat(np.arange(len(passages)), [len(p.clues) for p in passages]),
         )
 
     def take(self, rows: Ints) -> "ClueRows":

@@ -11,7 +11,7 @@ _LONGEST_NAME = 200
 
 
 @dataclass(slots=True)
-class Mentions:
+class MentionCounts:
     """How often an aspect was spoken of, by label."""
 
     aspect: str
@@ -33,8 +33,8 @@ class Summary:
     def __init__(self, names: Iterable[str] = (), capacity: int = 50_000) -> None:
         self.labels: Counter[str] = Counter()  # of whole reviews
         self.exact = True
-        self._named = {name: Mentions(name) for name in names}
-        self._found: dict[str, Mentions] = {}
+        self._named = {name: MentionCounts(name) for name in names}
+        self._found: dict[str, MentionCounts] = {}
         self._capacity = capacity
 
     def add(self, reviews: Iterable[Aspects]) -> None:
@@ -44,25 +44,25 @@ class Summary:
                 counts = self._named.get(mention.aspect) or self._counts(mention.aspect[:_LONGEST_NAME])
                 setattr(counts, mention.label, getattr(counts, mention.label) + 1)
 
-    def praised(self, count: int = 5) -> list[Mentions]:
+    def praised(self, count: int = 5) -> list[MentionCounts]:
         """Those whose praise most exceeds their blame."""
         return self._leading(count, 1)
 
-    def blamed(self, count: int = 5) -> list[Mentions]:
+    def blamed(self, count: int = 5) -> list[MentionCounts]:
         """Those whose blame most exceeds their praise."""
         return self._leading(count, -1)
 
-    def _leading(self, count: int, sign: int) -> list[Mentions]:
-        def lead(counts: Mentions) -> int:
+    def _leading(self, count: int, sign: int) -> list[MentionCounts]:
+        def lead(counts: MentionCounts) -> int:
             return sign * (counts.positive - counts.negative)
 
         ahead = (counts for counts in (*self._named.values(), *self._found.values()) if lead(counts) > 0)
         return heapq.nsmallest(count, ahead, key=lambda counts: (-lead(counts), -counts.total, counts.aspect))
 
-    def _counts(self, aspect: str) -> Mentions:
+    def _counts(self, aspect: str) -> MentionCounts:
         if aspect not in self._found:
             if len(self._found) >= self._capacity:
                 kept = heapq.nlargest(self._capacity // 2, self._found.values(), key=lambda counts: counts.total)
                 self._found, self.exact = {counts.aspect: counts for counts in kept}, False
-            self._found[aspect] = Mentions(aspect)
+            self._found[aspect] = MentionCounts(aspect)
         return self._found[aspect]

@@ -6,10 +6,11 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from pipeline.aspects.linear import Linear, Rows
+from pipeline.aspects.linear import FeatureMatrix, Linear
 from pipeline.aspects.parsing import Sentence
 from pipeline.aspects.passages import Passage
 from pipeline.errors import SettingsError
+from pipeline.settings import parse_synonyms
 
 VECTOR = 96  # the width of the parser's vectors
 _BESIDE = 0.55  # of the threshold is enough for a token beside a sure one
@@ -48,7 +49,7 @@ def candidates(sentence: Sentence) -> list[int]:
     return [at for at, pos in enumerate(sentence.pos) if pos not in _NEVER and sentence.words[at][0].isalnum()]
 
 
-def token_rows(passages: Sequence[Passage]) -> Rows:
+def token_rows(passages: Sequence[Passage]) -> FeatureMatrix:
     """A row for each of each passage's `candidates`."""
     names, vectors = [], [np.zeros((0, VECTOR), np.float32)]
     for passage in passages:
@@ -72,7 +73,7 @@ def token_rows(passages: Sequence[Passage]) -> Rows:
                     *(f"k={sentence.lower[child]}" for child in sentence.children[at][:4]),
                 ]
             )
-    return Rows.of(names, np.concatenate(vectors))
+    return FeatureMatrix.of(names, np.concatenate(vectors))
 
 
 def find_terms(passages: Sequence[Passage], tagger: Linear, threshold: float, by_opinion: bool) -> list[list[range]]:
@@ -120,11 +121,8 @@ class NamedAspects:
 
     def __init__(self, definitions: Sequence[str]) -> None:
         self._names: dict[tuple[str, ...], str] = {}
-        for definition in definitions:
-            name, _, synonyms = (part.strip() for part in definition.partition("="))
-            if not name.isprintable() or not 0 < len(name) <= 128:
-                raise SettingsError(f"--aspect {definition!r:.60} needs a printable name of 1 to 128 characters")
-            for term in filter(str.strip, [name, *synonyms.split(",")]):
+        for name, terms in parse_synonyms("--aspect", definitions).items():
+            for term in terms:
                 self._names.setdefault(tuple(map(singular, _WORD.findall(term.lower()))), name)
         if len(self._names) > MAX_NAMED:
             raise SettingsError(f"{len(self._names):,} aspect terms are set, and the limit is {MAX_NAMED:,}")

@@ -5,14 +5,14 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from pipeline.aspects.labelled import Lesson
-from pipeline.aspects.linear import Doubles, Linear, balanced
+from pipeline.aspects.examples import TrainingExample
+from pipeline.aspects.linear import Linear, balanced
 from pipeline.aspects.model import AspectModel, by_passage, sentence_rows, term_rows
 from pipeline.aspects.passages import Scorers
 from pipeline.aspects.phases import ClueRows, Phases
 from pipeline.aspects.terms import candidates, find_terms, token_rows
+from pipeline.columnar.spans import Doubles, Ints
 from pipeline.errors import InputError
-from pipeline.spans import Ints
 
 MIN_EXAMPLES = 10
 THRESHOLD = 0.42
@@ -20,7 +20,7 @@ _FOLDS = 3
 
 
 def train(
-    lessons: Sequence[Lesson],
+    examples: Sequence[TrainingExample],
     scorers: Scorers,
     *,
     tagger: Linear | None = None,
@@ -28,31 +28,35 @@ def train(
     progress: Callable[[str], None] = lambda message: None,
 ) -> AspectModel:
     """Raises InputError if there is too little to learn from. Given a `tagger`, it keeps that one."""
-    counts = np.bincount([lesson.label + 1 for lesson in lessons], minlength=3)
+    counts = np.bincount([example.label + 1 for example in examples], minlength=3)
     if min(counts[1:3]) < MIN_EXAMPLES:
         raise InputError(
             f"training needs at least {MIN_EXAMPLES} positive and {MIN_EXAMPLES} negative sentences, "
             f"and has {counts[1]:,} and {counts[2]:,}"
         )
     progress("Learning to find terms")
-    tagger = tagger or train_tagger(lessons)
+    tagger = tagger or train_tagger(examples)
     progress("Learning the two phases")
-    lessons = _with_and_without_stars(lessons)
-    passages = [lesson.passage for lesson in lessons]
-    labels, weights = np.array([lesson.label for lesson in lessons]), np.array([lesson.weight for lesson in lessons])
+    examples = _with_and_without_stars(examples)
+    passages = [example.passage for example in examples]
+    labels, weights = (
+        np.array([example.label for example in examples]),
+        np.array([example.weight for example in examples]),
+    )
     found = find_terms(passages, tagger, THRESHOLD, by_opinion)
     clues = ClueRows.of(passages, found)
-    verdicts = by_passage(passages, held_out_verdicts(clues, lessons, labels, weights))
+    verdicts = by_passage(passages, held_out_verdicts(clues, examples, labels, weights))
     progress("Learning sentences and aspects")
     known = np.flatnonzero(labels >= 0)
     rows = sentence_rows(passages, verdicts, found).take(known)
     sentences = Linear.fit(rows, labels[known], 3, 0.04, balanced(labels[known], weights[known]))
 
     # Where a file marks no terms, those that are found learn from their sentences.
-    marked = any(lesson.polarities for lesson in lessons)
-    terms = [lesson.terms or [] for lesson in lessons] if marked else found
+    marked = any(example.polarities for example in examples)
+    terms = [example.terms or [] for example in examples] if marked else found
     each = [
-        lesson.polarities if marked else [lesson.label] * len(own) for lesson, own in zip(lessons, terms, strict=True)
+        example.polarities if marked else [example.label] * len(own)
+        for example, own in zip(examples, terms, strict=True)
     ]
     polarities, shares = np.array([p for own in each for p in own], np.int64), np.repeat(weights, list(map(len, each)))
     known = np.flatnonzero(polarities >= 0)
@@ -63,15 +67,17 @@ def train(
     )
 
 
-def train_tagger(lessons: Sequence[Lesson]) -> Linear:
-    marked = [lesson for lesson in lessons if lesson.terms is not None]
+def train_tagger(examples: Sequence[TrainingExample]) -> Linear:
+    marked = [example for example in examples if example.terms is not None]
     inside = [any(at in term for term in one.terms or ()) for one in marked for at in candidates(one.passage.sentence)]
-    return Linear.fit(token_rows([lesson.passage for lesson in marked]), np.array(inside or [False], np.int64), 2, 1.0)
+    return Linear.fit(
+        token_rows([example.passage for example in marked]), np.array(inside or [False], np.int64), 2, 1.0
+    )
 
 
-def held_out_verdicts(clues: ClueRows, lessons: Sequence[Lesson], labels: Ints, weights: Doubles) -> Doubles:
+def held_out_verdicts(clues: ClueRows, examples: Sequence[TrainingExample], labels: Ints, weights: Doubles) -> Doubles:
     """Each clue as judged by phases that never saw its review, so that the next classifier trusts them no more than is due."""
-    folds = np.array([int(lesson.passage.review.id) % _FOLDS for lesson in lessons])[clues.owners]
+    folds = np.array([int(example.passage.review.id) % _FOLDS for example in examples])[clues.owners]
     verdicts = np.zeros((len(folds), 2))
     for fold in range(_FOLDS):
         inside, outside = np.flatnonzero(folds == fold), np.flatnonzero(folds != fold)
@@ -79,18 +85,18 @@ def held_out_verdicts(clues: ClueRows, lessons: Sequence[Lesson], labels: Ints, 
     return verdicts
 
 
-def without_stars(lesson: Lesson) -> Lesson:
-    passage = copy.copy(lesson.passage)
+def without_stars(example: TrainingExample) -> TrainingExample:
+    passage = copy.copy(example.passage)
     passage.review = passage.review._replace(stars=None, category=None)
-    return lesson._replace(passage=passage)
+    return example._replace(passage=passage)
 
 
-def _with_and_without_stars(lessons: Sequence[Lesson]) -> list[Lesson]:
+def _with_and_without_stars(examples: Sequence[TrainingExample]) -> list[TrainingExample]:
     """A model must work whether or not a review's stars and category are given."""
     both = []
-    for lesson in lessons:
-        if lesson.passage.review.stars is None and lesson.passage.review.category is None:
-            both.append(lesson)
+    for example in examples:
+        if example.passage.review.stars is None and example.passage.review.category is None:
+            both.append(example)
         else:
-            both += [each._replace(weight=lesson.weight / 2) for each in (lesson, without_stars(lesson))]
+            both += [each._replace(weight=example.weight / 2) for each in (example, without_stars(example))]
     return both

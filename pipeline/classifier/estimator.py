@@ -8,14 +8,15 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from pipeline.classifier.examples import Example, Label
-from pipeline.classifier.ngram.samples import MIN_EXAMPLES
+from pipeline.classifier.examples import LabelledText, TrueLabel
+from pipeline.classifier.labels import NEGATIVE, POSITIVE, labels_of
 from pipeline.classifier.ngram.training import train
+from pipeline.classifier.ngram.training_set import MIN_EXAMPLES
+from pipeline.columnar.spans import Spans
 from pipeline.errors import InputError
-from pipeline.spans import Spans
 
-_THREE: tuple[Label, ...] = get_args(Label)
-_TWO: tuple[Label, ...] = ("negative", "positive")
+_THREE: tuple[TrueLabel, ...] = get_args(TrueLabel)
+_TWO: tuple[TrueLabel, ...] = ("negative", "positive")
 
 
 class SentimentClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -38,7 +39,7 @@ class SentimentClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if counts.min() < MIN_EXAMPLES:
             raise ValueError(f"each label needs at least {MIN_EXAMPLES} texts; the rarest has {counts.min()}")
         names = _TWO if len(classes) == 2 else _THREE
-        examples = [Example(text, names[index]) for text, index in zip(texts, indices, strict=True)]
+        examples = [LabelledText(text, names[index]) for text, index in zip(texts, indices, strict=True)]
         try:
             self.model_ = train(examples, "estimator", balanced=self.balanced).model
         except InputError as error:
@@ -58,9 +59,13 @@ class SentimentClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return shares
 
     def predict(self, X: Iterable[str | None]) -> NDArray[Any]:
-        """The likeliest label."""
-        likeliest = self.predict_proba(X).argmax(axis=1)
-        return np.asarray(self.classes_[likeliest])
+        """The label that `Analyzer` gives as `raw_label`.
+
+        In place of `unknown` it gives `neutral` or, with two classes, the second: a blank text is never negative.
+        """
+        check_is_fitted(self)
+        labels = labels_of(*self.model_.score(Spans.of(_texts(X))))
+        return np.asarray(self.classes_[np.select([labels == NEGATIVE, labels == POSITIVE], [0, -1], 1)])
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

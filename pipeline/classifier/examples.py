@@ -2,14 +2,14 @@
 
 from typing import Literal, NamedTuple
 
-Label = Literal["negative", "neutral", "positive"]
+TrueLabel = Literal["negative", "neutral", "positive"]
 
 
-class Example(NamedTuple):
+class LabelledText(NamedTuple):
     """A labelled text. `neutral` means that it states no opinion, not that it is lukewarm."""
 
     text: str
-    label: Label
+    label: TrueLabel
     thread: str | None = None  # a thread is held out whole, or not at all
     weight: float = 1.0
     neutral_weight: float = 1.0  # scales `weight` for the neutral head: small if the source has no neutral label

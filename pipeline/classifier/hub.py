@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from pipeline.classifier.model import Model, Scores, log_odds_of, plain_title
+from pipeline.columnar.spans import Spans
 from pipeline.errors import ModelError
-from pipeline.spans import Spans
 
 _MOST_TOKENS, _MOST_CHARACTERS = 512, 8000  # a longer text is read from its start
 _NEGATIVE, _NEUTRAL, _POSITIVE = range(3)

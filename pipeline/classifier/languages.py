@@ -6,7 +6,7 @@ import numpy as np
 import pycld2
 from numpy.typing import NDArray
 
-from pipeline.spans import Spans
+from pipeline.columnar.spans import Spans
 
 _READ_BYTES = 1000  # of a longer text, the start says enough
 # CLD2's codes that are out of date, or stand for a variety that it often mistakes for the main one.

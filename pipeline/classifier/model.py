@@ -8,7 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pipeline.classifier.cleanup import clean
-from pipeline.spans import Spans
+from pipeline.columnar.spans import Spans
+
+MAX_NAME_LENGTH = 64  # of a model
 
 
 class Scores(NamedTuple):
@@ -38,7 +40,7 @@ def log_odds_of(logits: NDArray[np.float64]) -> NDArray[np.float64]:
 
 def plain_title(title: str) -> str:
     """What may stand in a result's `model`, before its four digits."""
-    return re.sub(r"[^A-Za-z0-9._-]+", "-", title).strip("-")[:59] or "model"
+    return re.sub(r"[^A-Za-z0-9._-]+", "-", title).strip("-")[: MAX_NAME_LENGTH - 5] or "model"
 
 
 class Model(ABC):

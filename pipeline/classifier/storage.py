@@ -1,7 +1,6 @@
 """The model file: safetensors arrays, with a manifest that holds the format version and a checksum."""
 
 import os
-import secrets
 import zlib
 from collections.abc import Mapping
 from pathlib import Path
@@ -13,7 +12,8 @@ import safetensors
 import safetensors.numpy
 from numpy.typing import NDArray
 
-from pipeline.errors import ModelError
+from pipeline.errors import InputError, ModelError
+from pipeline.system.atomic_file import atomic_file
 
 Arrays = Mapping[str, NDArray[Any]]
 
@@ -59,19 +59,11 @@ def write(path: Path, name: str, arrays: Arrays, kind: Kind = SENTIMENT) -> None
     manifest = msgspec.json.encode(
         _Manifest(kind.format, kind.name, name=name, checksum=checksum(name, arrays))
     ).decode()
-    draft = path.parent / f".moodvane-{secrets.token_hex(8)}.tmp"
     try:
-        file = draft.open("xb")
-        try:
-            with file:
-                file.write(safetensors.numpy.save(dict(arrays), {"moodvane": manifest}))
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
-    except OSError as error:
-        raise ModelError(f"cannot write the model {path}: {error.strerror}") from None
+        with atomic_file(path, durable=True) as file:
+            file.write(safetensors.numpy.save(dict(arrays), {"moodvane": manifest}))
+    except (OSError, InputError) as error:
+        raise ModelError(f"cannot write the model {path}: {(error.__context__ or error).args[-1]}") from None
 
 
 def read(path: Path, kind: Kind = SENTIMENT) -> tuple[str, Arrays]:

@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING
 import click
 
 from pipeline.cli.options import PATH, with_settings
-from pipeline.cli.terminal import say
 from pipeline.settings import Settings
+from pipeline.system.terminal import say
 
 if TYPE_CHECKING:
     from pipeline.aspects.summary import Summary
@@ -29,26 +29,26 @@ def command(settings: Settings, file: Path, output: Path | None) -> None:
 
     import msgspec
 
-    from pipeline.aspects.method import Method
+    from pipeline.aspects.extractor import AspectExtractor
     from pipeline.aspects.reading import ReviewReader
     from pipeline.aspects.summary import Summary
-    from pipeline.cli.display import Display
-    from pipeline.cli.rows import BadRows
     from pipeline.files import reading
-    from pipeline.files.writing import whole_file
+    from pipeline.files.bad_rows import BadRows
+    from pipeline.reports.console import Display
+    from pipeline.system.atomic_file import atomic_file
 
     bad_rows, encode = BadRows(), msgspec.json.Encoder().encode_lines
     with contextlib.ExitStack() as stack:
-        write = stack.enter_context(whole_file(output, [file])).write if output else Display("aspects").lines
+        write = stack.enter_context(atomic_file(output, [file])).write if output else Display("aspects").lines
         source = reading.open_source(file, settings, say, quiet=not output and sys.stdout.isatty())
         reader = ReviewReader(source.settings)
-        method = Method(settings)
-        summary = Summary(method.names)
+        extractor = AspectExtractor(settings)
+        summary = Summary(extractor.names)
         for batch in source.batches():
             reviews, dropped = reader.read(batch)
             bad_rows(batch, dropped)
             for start in range(0, len(reviews), _STEP):
-                results = method.analyze(reviews[start : start + _STEP])
+                results = extractor.analyze(reviews[start : start + _STEP])
                 write(encode(results))
                 summary.add(results)
     _tell(summary)
@@ -56,7 +56,7 @@ def command(settings: Settings, file: Path, output: Path | None) -> None:
 
 
 def _tell(summary: "Summary") -> None:
-    from pipeline.cli.display import fit
+    from pipeline.reports.console import fit
 
     total = summary.labels.total()
     labels = ", ".join(f"{count:,} {label}" for label, count in summary.labels.most_common())

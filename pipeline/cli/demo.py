@@ -19,6 +19,6 @@ def command(settings: Settings, file: Path | None, then_exit: bool) -> None:
     Example:
       moodvane demo comments.jsonl --exit
     """
-    from pipeline.demo.show import run_demo
+    from pipeline.demo.runner import run_demo
 
     run_demo(settings, file, then_exit)

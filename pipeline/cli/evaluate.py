@@ -4,8 +4,8 @@ from pathlib import Path
 import click
 
 from pipeline.cli.options import PATH, with_settings
-from pipeline.cli.terminal import say
 from pipeline.settings import Settings
+from pipeline.system.terminal import say
 
 
 @click.command("evaluate")
@@ -34,19 +34,19 @@ def command(settings: Settings, file: Path, as_json: bool, report: Path | None, 
     import contextlib
     import shutil
 
-    from pipeline.cli.display import print_json, print_table
-    from pipeline.cli.rows import BadRows
     from pipeline.files import reading
-    from pipeline.files.writing import whole_file
+    from pipeline.files.bad_rows import BadRows
+    from pipeline.reports.console import print_json, print_table
     from pipeline.reports.evaluation import evaluate
     from pipeline.reports.evaluation_page import evaluation_page
     from pipeline.reports.evaluation_text import headline_tables, summary, two_class_note, two_class_tables
-    from pipeline.reports.replay import gather
+    from pipeline.reports.replay import score_labelled
+    from pipeline.system.atomic_file import atomic_file
 
     bad_rows = BadRows()
-    with whole_file(report, [file]) if report else contextlib.nullcontext() as page:
+    with atomic_file(report, [file]) if report else contextlib.nullcontext() as page:
         source = reading.open_source(file, settings, say, labelled=True)
-        result = evaluate(gather(source.batches, source.settings, bad_rows), settings)
+        result = evaluate(score_labelled(source.batches, source.settings, bad_rows), settings)
         if page:
             page.write(evaluation_page(result, file.name).encode(errors="replace"))
     if as_json or not sys.stdout.isatty():

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from pipeline.cli.terminal import say
+from pipeline.system.terminal import say
 
 
 @click.command("kafka")

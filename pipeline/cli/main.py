@@ -8,8 +8,9 @@ import sys
 
 import click
 
-from pipeline.cli.terminal import printable, silence_libraries
 from pipeline.errors import MoodvaneError
+from pipeline.system.gc_pause import collect_rarely
+from pipeline.system.terminal import printable, silence_libraries
 
 COMMANDS = ("demo", "kafka", "run", "publish", "tail", "status", "topics", "score", "aspects", "train", "evaluate")
 
@@ -37,8 +38,8 @@ def moodvane() -> None:
 
 def main() -> None:
     silence_libraries()
-    gc.set_threshold(50_000, 20, 20)  # imports and batches make many objects, and next to no cycles
-    # Nor is there any need to search them on the way out; but torch's extensions would then report leaks.
+    collect_rarely()
+    # Skip the last collection at exit, unless torch is loaded: its extensions would then report leaks.
     atexit.register(lambda: None if "torch" in sys.modules else gc.freeze())
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # our matrices are small, and its idle threads spin
     try:

@@ -1,8 +1,8 @@
 import click
 
 from pipeline.cli.options import with_settings
-from pipeline.cli.terminal import log_to_terminal
 from pipeline.settings import Settings
+from pipeline.system.terminal import log_to_terminal
 
 
 @click.command("run")
@@ -16,8 +16,8 @@ def command(settings: Settings) -> None:
     """
     import logging
 
-    from pipeline.cli.running import run_until_stopped
     from pipeline.streaming.supervisor import Supervisor, WorkerRefused
+    from pipeline.system.signals import run_until_stopped
 
     log_to_terminal("supervisor", logging.INFO)
     try:

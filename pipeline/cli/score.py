@@ -3,9 +3,9 @@ from pathlib import Path
 import click
 
 from pipeline.cli.options import PATH, with_settings
-from pipeline.cli.terminal import say
 from pipeline.errors import InputError
 from pipeline.settings import Settings
+from pipeline.system.terminal import say
 
 
 @click.command("score")
@@ -26,13 +26,13 @@ def command(settings: Settings, file: Path, output: Path | None, alerts: Path | 
 
     import msgspec
 
-    from pipeline.cli.display import Display
-    from pipeline.cli.rows import BadRows
     from pipeline.files import reading, scoring
+    from pipeline.files.bad_rows import BadRows
     from pipeline.files.tables import WRITERS, write_lines
-    from pipeline.files.writing import whole_file
-    from pipeline.results import render
-    from pipeline.stages import Scorer
+    from pipeline.job.results import encode_results
+    from pipeline.job.stages import Scorer
+    from pipeline.reports.console import Display
+    from pipeline.system.atomic_file import atomic_file
 
     output = None if output == Path("-") else output
     if not (write := WRITERS.get(output.suffix.lower()) if output else write_lines):
@@ -42,7 +42,7 @@ def command(settings: Settings, file: Path, output: Path | None, alerts: Path | 
     piped, bad_rows = file == reading.STANDARD_INPUT, BadRows()
     with contextlib.ExitStack() as stack:
         results_file, alerts_file, page = (
-            stack.enter_context(whole_file(path, [Path("/dev/stdin") if piped else file])) if path else None
+            stack.enter_context(atomic_file(path, [Path("/dev/stdin") if piped else file])) if path else None
             for path in (output, alerts, report)
         )
         source = reading.open_source(file, settings, notify=say)
@@ -59,7 +59,7 @@ def command(settings: Settings, file: Path, output: Path | None, alerts: Path | 
                     alerts_file.write(msgspec.json.Encoder().encode_lines(corrected.alerts))
                 if page:
                     mood.add(corrected)
-                yield render(corrected.scored, corrected.verdicts).values.data.data
+                yield encode_results(corrected.scored, corrected.verdicts).values.data.data
 
         if results_file:
             write(results(), results_file)

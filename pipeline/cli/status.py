@@ -15,8 +15,8 @@ def command(settings: Settings) -> None:
     Example:
       moodvane status --brokers kafka:9092
     """
-    from pipeline.cli.display import print_json, print_table
     from pipeline.kafka.status import status
+    from pipeline.reports.console import print_json, print_table
 
     report = status(settings)
     if not sys.stdout.isatty():

@@ -1,8 +1,8 @@
 import click
 
 from pipeline.cli.options import with_settings
-from pipeline.cli.terminal import say
 from pipeline.settings import Settings
+from pipeline.system.terminal import say
 
 
 @click.command("tail")
@@ -19,9 +19,9 @@ def command(settings: Settings, name: str, from_start: bool, count: int | None) 
     Example:
       moodvane tail dead-letters --from-start
     """
-    from pipeline.cli.display import Display
-    from pipeline.cli.running import until_stopped
     from pipeline.kafka.tail import tail
+    from pipeline.reports.console import Display
+    from pipeline.system.signals import until_stopped
 
     display = Display(name, count)
     with until_stopped():

@@ -20,8 +20,8 @@ def command(settings: Settings, script: bool, principal: str | None) -> None:
     Example:
       moodvane topics --prefix shop --script
     """
-    from pipeline.cli.display import print_json, print_table
     from pipeline.kafka.acls import needed_acls, needed_topics
+    from pipeline.reports.console import print_json, print_table
 
     topics, acls = needed_topics(settings), needed_acls(settings)
     principal = principal or f"User:{settings.sasl_username or 'moodvane'}"

@@ -7,10 +7,10 @@ from pathlib import Path
 import click
 
 from pipeline.cli.options import PATH, with_settings
-from pipeline.cli.rows import BadRows
-from pipeline.cli.terminal import say
 from pipeline.errors import InputError
+from pipeline.files.bad_rows import BadRows
 from pipeline.settings import Settings
+from pipeline.system.terminal import say
 
 
 @click.command("train")

@@ -15,8 +15,8 @@ import math
 
 import numpy as np
 
-from pipeline.compiled import helper
-from pipeline.context.events import Record
+from pipeline.columnar.compiled import helper
+from pipeline.context.events import Struct
 
 # What a partition has learnt of its stream, as sums that fade. `xy`, `xx` and `noise` are those of the regression;
 # the last two are the baseline of `snowball`.
@@ -46,17 +46,17 @@ _EVEN_CONTEXTS = 10  # `usual` starts as if so many contexts had been evenly spl
 
 
 @helper
-def _faith(stream: Record) -> float:
+def _faith(stream: Struct) -> float:
     return float(_FAITH * _FAITH_COMMENTS / (_FAITH_COMMENTS + stream.count))
 
 
 @helper
-def _proven(stream: Record) -> float:
+def _proven(stream: Struct) -> float:
     return float(max(0.0, _faith(stream) + stream.xy - math.sqrt(stream.noise)))
 
 
 @helper
-def _mean(stream: Record) -> float:
+def _mean(stream: Struct) -> float:
     return float((stream.total + 0.5) / (stream.count + 1))
 
 
@@ -66,7 +66,7 @@ def _within_edges(share: float) -> float:
 
 
 @helper
-def adaptive_rule(p: float, weight: float, total: float, stream: Record) -> float:
+def adaptive_rule(p: float, weight: float, total: float, stream: Struct) -> float:
     usual = (stream.usual_total + _EVEN_CONTEXTS / 2) / (stream.usual_weight + _EVEN_CONTEXTS)
     trust, mean = min(1.0, _proven(stream) / (stream.xx + _faith(stream))), _mean(stream)
     sharpness = max(_DULLEST, (stream.squares + 2) / (stream.count + 16) / (mean * (1 - mean)))
@@ -77,7 +77,7 @@ def adaptive_rule(p: float, weight: float, total: float, stream: Record) -> floa
 
 
 @helper
-def learn(p: float, weight: float, total: float, stream: Record) -> None:
+def learn(p: float, weight: float, total: float, stream: Struct) -> None:
     """Take in a raw score, with its context as it was before it."""
     mean, keep = _mean(stream), _STREAM_MEMORY
     lean, surprise = (total - weight * mean) / (weight + _SHRINK), p - mean

@@ -5,16 +5,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.compiled import helper
-from pipeline.spans import Bytes, Ints
+from pipeline.columnar.compiled import helper
+from pipeline.columnar.spans import Bytes, Ints
 
-ONE = 10_000  # scores are whole ten-thousandths, so that labels, state and the printed figures always agree
-LABELS = ("positive", "negative", "neutral", "unknown")
-POSITIVE, NEGATIVE, NEUTRAL, UNKNOWN = range(4)
 NO_CONTEXT, THREAD, KEYWORD = range(3)
+NO_SCORE = 0xFFFF  # a null in a column of scores
+PARTS = ("context", "id", "snippet", "keywords", "comment")
 
-Records = NDArray[Any]  # an array of one of the structured types
-Record = Any
+StructArray = NDArray[Any]  # an array of one of the structured types
+Struct = Any
 
 # All that the rules need. `whole` marks the entry that carries the comment and yields its result.
 EVENT = np.dtype(
@@ -26,7 +25,7 @@ EVENT = np.dtype(
         ("neutral", "<u2"),
         ("label", "u1"),
         ("kind", "u1"),
-        ("whole", "u1"),
+        ("is_primary", "u1"),
     ],
     align=True,
 )
@@ -50,8 +49,8 @@ VERDICT = np.dtype([("size", "<i8"), ("negative", "<u2"), ("share", "<u2"), ("la
 class Scored(NamedTuple):
     """Entries, with the bytes that `texts` point into and the name of the model that scored them."""
 
-    events: Records
-    texts: Records
+    events: StructArray
+    texts: StructArray
     data: Bytes
     model: str
 
@@ -60,27 +59,28 @@ class Scored(NamedTuple):
 
     def part(self, entry: int, name: str) -> bytes:
         """One part of one entry's text."""
-        start, size = place_of(self.texts[entry], name)
+        start, size = part_bounds(self.texts[entry], name)
         return self.data[start : start + size].tobytes()
 
 
-def place_of(text: Record, name: str) -> tuple[int, int]:
+def part_bounds(text: Struct, name: str) -> tuple[int, int]:
     """The start and size of one part of a text."""
     start, _, *sizes = text.tolist()
-    index = ("context", "id", "snippet", "keywords", "comment").index(name)
+    index = PARTS.index(name)
     return start + sum(sizes[:index]), sizes[index]
 
 
 @helper
-def text_size(text: Record) -> int:
+def find_parts(text: Struct, starts: Ints) -> None:
+    """Fill in where each of the PARTS starts, and where the last ends."""
+    starts[0] = text.at
+    starts[1] = starts[0] + text.context
+    starts[2] = starts[1] + text.id
+    starts[3] = starts[2] + text.snippet
+    starts[4] = starts[3] + text.keywords
+    starts[5] = starts[4] + text.comment
+
+
+@helper
+def text_size(text: Struct) -> int:
     return int(np.int64(text.context) + text.id + text.snippet + text.keywords + text.comment)
-
-
-@helper
-def units(share: float) -> int:
-    return int(min(1.0, max(0.0, share)) * ONE + 0.5)
-
-
-@helper
-def polarity(negative: int) -> int:
-    return NEGATIVE if negative > ONE // 2 else POSITIVE

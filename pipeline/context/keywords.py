@@ -8,14 +8,14 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.bytework import mix
-from pipeline.compiled import helper, kernel
+from pipeline.columnar.byte_ops import mix
+from pipeline.columnar.compiled import helper, kernel
+from pipeline.columnar.spans import Bytes, Ints, Spans
 from pipeline.errors import SettingsError
-from pipeline.spans import Bytes, Ints, Spans
+from pipeline.settings import parse_synonyms
 
 MAX_KEYWORDS = 10_000
 MAX_MENTIONS = 8
-MAX_KEYWORD_BYTES = 128
 
 Mentions = NDArray[np.int16]  # a row for each text: its keywords' numbers in rising order, then -1
 Hashes = NDArray[np.uint64]
@@ -29,14 +29,7 @@ _UNSPACED = ((0xE00, 0xF00), (0x1000, 0x10A0), (0x1780, 0x1800), (0x3040, 0x3100
 class Keywords:
     def __init__(self, definitions: Sequence[str]) -> None:
         """Each definition is `name` or `name=word,other words`; the name is a term too."""
-        terms: dict[str, list[str]] = {}
-        for definition in definitions:
-            name, _, synonyms = (part.strip() for part in definition.partition("="))
-            if not name.isprintable() or not 0 < len(name.encode()) <= MAX_KEYWORD_BYTES:
-                raise SettingsError(
-                    f"--keyword {definition!r:.60} needs a printable name of 1 to {MAX_KEYWORD_BYTES} bytes"
-                )
-            terms.setdefault(name, [name]).extend(filter(str.strip, synonyms.split(",")))
+        terms = parse_synonyms("--keyword", definitions)
         if len(terms) > MAX_KEYWORDS:
             raise SettingsError(f"{len(terms):,} keywords are set, and the limit is {MAX_KEYWORDS:,}")
         self.names = list(terms)

@@ -2,7 +2,7 @@
 
 import math
 
-from pipeline.compiled import helper
+from pipeline.columnar.compiled import helper
 
 
 @helper

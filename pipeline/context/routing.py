@@ -5,28 +5,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.bytework import copy, digest, partition_of, put
-from pipeline.compiled import helper, kernel
-from pipeline.context.events import (
-    EVENT,
-    KEYWORD,
-    NEGATIVE,
-    NEUTRAL,
-    NO_CONTEXT,
-    ONE,
-    TEXT,
-    THREAD,
-    UNKNOWN,
-    Records,
-    Scored,
-    polarity,
-    units,
-)
+from pipeline.classifier.labels import NEGATIVE, label_of, to_fixed_point
+from pipeline.columnar.byte_ops import copy, digest, partition_of, put
+from pipeline.columnar.compiled import helper, kernel
+from pipeline.columnar.spans import Bytes, Ints, Spans, read_only
+from pipeline.context.events import EVENT, KEYWORD, NO_CONTEXT, TEXT, THREAD, Scored, StructArray
 from pipeline.context.keywords import Mentions
-from pipeline.spans import Bytes, Ints, Spans, frozen
 
 SNIPPET_BYTES = 160
-_THREAD, _KEYWORD = frozen(b"thread:"), frozen(b"keyword:")
+_THREAD, _KEYWORD = read_only(b"thread:"), read_only(b"keyword:")
 
 
 class Routed(NamedTuple):
@@ -74,7 +61,7 @@ def route(
     quoted_names: Spans,
     keyword_first: bool,
     partition_count: int,
-) -> tuple[Records, Records, Bytes, Ints, Ints]:
+) -> tuple[StructArray, StructArray, Bytes, Ints, Ints]:
     """Only the context that corrects a comment gets the whole of it. The others hear of it if it takes a side."""
     most, room = 0, 0
     for row in range(len(times)):
@@ -88,8 +75,8 @@ def route(
     partitions, comments = np.empty(most, np.int64), np.empty(most, np.int64)
     entry, at = 0, 0
     for row in range(len(times)):
-        score, calm = units(float(negative[row])), units(float(neutral[row]))
-        label = UNKNOWN if not known[row] else NEUTRAL if calm > ONE // 2 else polarity(score)
+        score, neutrality = to_fixed_point(float(negative[row])), to_fixed_point(float(neutral[row]))
+        label = label_of(score, neutrality, known[row])
         count, threaded = _count(mentions, row), threads.ends[row] > threads.starts[row]
         corrector = 0 if count and (keyword_first or not threaded) else -1
         for i in range(-1 if threaded or not count else 0, count):  # -1 is the thread, or no context at all
@@ -101,7 +88,7 @@ def route(
             elif threaded:
                 event.kind, at = THREAD, _copy_item(out, put(out, at, _THREAD), threads, row)
             event.high, event.low = digest(out, start, at)
-            event.time_ms, event.negative, event.neutral, event.label = times[row], score, calm, label
+            event.time_ms, event.negative, event.neutral, event.label = times[row], score, neutrality, label
             text.at, text.sent_ms, text.context, text.id = start, sent[row], at - start, ids.ends[row] - ids.starts[row]
             at = _copy_item(out, at, ids, row)
             key_end = at if event.kind == NO_CONTEXT else start + text.context
@@ -110,7 +97,7 @@ def route(
                 text.snippet = _snippet_end(texts, row) - texts.starts[row]
                 at = copy(out, at, texts.data, texts.starts[row], texts.starts[row] + text.snippet)
             if i == corrector:
-                event.whole, start = 1, at
+                event.is_primary, start = 1, at
                 for j in range(count):
                     if j:
                         out[at] = 0x2C

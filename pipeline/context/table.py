@@ -3,12 +3,12 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.bytework import copy
-from pipeline.compiled import helper, kernel
+from pipeline.columnar.byte_ops import copy
+from pipeline.columnar.compiled import helper, kernel
+from pipeline.columnar.spans import Bytes, Ints, Spans, read_only
 from pipeline.context import notes
-from pipeline.context.events import Record, Records
+from pipeline.context.events import Struct, StructArray
 from pipeline.errors import SettingsError
-from pipeline.spans import Bytes, Ints, Spans, frozen
 
 MAX_ROWS = 1_000_000
 ROW_VERSION = 1
@@ -61,7 +61,7 @@ class Table:
         return int(self.counters[COUNT])
 
     @property
-    def live(self) -> Records:
+    def live(self) -> StructArray:
         return self.rows[: len(self)]
 
     @property
@@ -90,7 +90,7 @@ class Table:
     def flush(self) -> tuple[Spans, Spans]:
         """Keys and values of the changelog records for all that changed since the last flush. Removals come first."""
         removed = b"".join(self._removed)
-        data = frozen(removed + self.rows.take(self.changed[: self.counters[CHANGED]]).tobytes())
+        data = read_only(removed + self.rows.take(self.changed[: self.counters[CHANGED]]).tobytes())
         self.forget_changes()
         starts = np.arange(0, len(data), _ROW_BYTES)
         values = Spans(data, starts + KEY_BYTES, starts + _ROW_BYTES)
@@ -118,7 +118,7 @@ class Table:
         self.counters[SERIAL] = self.counters[FLUSHED] = serial
         self._rebuild(self.live[self.live["version"] > 0])
 
-    def _rebuild(self, rows: Records, limited: bool = True) -> None:
+    def _rebuild(self, rows: StructArray, limited: bool = True) -> None:
         capacity = max(64, 2 * len(rows))
         if limited:
             capacity = max(len(rows), min(capacity, self.max_rows))
@@ -132,7 +132,7 @@ class Table:
 
 
 @helper
-def slot_of(rows: Records, index: Index, high: np.uint64, low: np.uint64) -> int:
+def slot_of(rows: StructArray, index: Index, high: np.uint64, low: np.uint64) -> int:
     """The place in the index that holds this key's row number, or the free one (-1) where it belongs."""
     mask = len(index) - 1
     slot = int(np.int64((high ^ low) >> np.uint64(1))) & mask
@@ -142,7 +142,7 @@ def slot_of(rows: Records, index: Index, high: np.uint64, low: np.uint64) -> int
 
 
 @helper
-def add_row(rows: Records, index: Index, counters: Ints, slot: int, high: np.uint64, low: np.uint64) -> Record:
+def add_row(rows: StructArray, index: Index, counters: Ints, slot: int, high: np.uint64, low: np.uint64) -> Struct:
     """A blank row at a free slot. The caller has made sure of room."""
     index[slot] = counters[COUNT]
     counters[COUNT] += 1
@@ -152,7 +152,7 @@ def add_row(rows: Records, index: Index, counters: Ints, slot: int, high: np.uin
 
 
 @helper
-def touch(rows: Records, changed: Index, counters: Ints, number: int, now: int) -> None:
+def touch(rows: StructArray, changed: Index, counters: Ints, number: int, now: int) -> None:
     row = rows[number]
     if row.serial <= counters[FLUSHED]:
         changed[counters[CHANGED]] = number
@@ -162,7 +162,7 @@ def touch(rows: Records, changed: Index, counters: Ints, number: int, now: int) 
 
 
 @kernel
-def _reindex(rows: Records, index: Index, changed: Index, counters: Ints) -> None:
+def _reindex(rows: StructArray, index: Index, changed: Index, counters: Ints) -> None:
     counters[CHANGED] = 0
     for number in range(counters[COUNT]):
         index[slot_of(rows, index, rows[number].high, rows[number].low)] = number
@@ -172,7 +172,7 @@ def _reindex(rows: Records, index: Index, changed: Index, counters: Ints) -> Non
 
 
 @kernel
-def _load(keys: Spans, values: Spans, first: int, rows: Records, raw: Bytes, index: Index, counters: Ints) -> int:
+def _load(keys: Spans, values: Spans, first: int, rows: StructArray, raw: Bytes, index: Index, counters: Ints) -> int:
     """Returns the first record for which there was no room, or -1 at one of another format."""
     key = np.zeros(KEY_BYTES, np.uint8)
     words = key.view(np.uint64)

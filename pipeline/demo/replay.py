@@ -6,11 +6,11 @@ from pathlib import Path
 
 import msgspec
 
+from pipeline.columnar.spans import Spans
 from pipeline.kafka.publish import input_topic, publish
-from pipeline.kafka.reader import Reader
-from pipeline.kafka.topics import places_of
+from pipeline.kafka.reader import RangeReader
+from pipeline.kafka.topics import topic_partitions_of
 from pipeline.settings import Settings
-from pipeline.spans import Spans
 
 
 def publish_slowly(settings: Settings, sample: Path, seconds: float) -> int:
@@ -28,7 +28,8 @@ def publish_slowly(settings: Settings, sample: Path, seconds: float) -> int:
 
 def count_alerts(settings: Settings) -> int:
     """An alert commits with its comment's result, but a reader may see the result first."""
-    reader = Reader(settings)
+    reader = RangeReader(settings)
     return sum(
-        len(records.messages) for _, records in reader.read(reader.whole(places_of(settings, "alerts"), wait=True))
+        len(records.messages)
+        for _, records in reader.read(reader.offset_ranges(topic_partitions_of(settings, "alerts"), wait=True))
     )

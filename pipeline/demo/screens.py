@@ -11,11 +11,11 @@ from rich.console import Console, Group
 from rich.live import Live
 from rich.text import Text
 
-from pipeline.cli.display import Display
-from pipeline.cli.terminal import say
-from pipeline.demo.board import Board, Verdict, decoded
+from pipeline.demo.summary import LiveSummary, ShownResult, decoded
 from pipeline.demo.view import alert_line, frame
 from pipeline.messages import Alert
+from pipeline.reports.console import Display
+from pipeline.system.terminal import say
 
 if TYPE_CHECKING:
     from confluent_kafka import Message
@@ -73,7 +73,7 @@ class LiveScreen(Screen):
 
     def __init__(self, console: Console) -> None:
         super().__init__()
-        self._board, self._status = Board(), "Replaying. Ctrl-C ends the demo."
+        self._summary, self._status = LiveSummary(), "Replaying. Ctrl-C ends the demo."
         self._above: list[str] = []
         self._drawn: list[Text] = []
         self._live = Live(console=console, auto_refresh=False, redirect_stderr=sys.stderr.isatty())
@@ -92,7 +92,7 @@ class LiveScreen(Screen):
     def refresh(self) -> None:
         width, height = self._live.console.size
         above = sum(math.ceil(cell_len(line) / width) or 1 for line in self._above)
-        lines = frame(self._board, self._status, width, max(height - above - 1, min(height - 1, 12)))
+        lines = frame(self._summary, self._status, width, max(height - above - 1, min(height - 1, 12)))
         if lines != self._drawn:
             self._drawn = lines
             self._live.update(Group(*lines), refresh=True)
@@ -101,10 +101,10 @@ class LiveScreen(Screen):
         self._status = farewell or f"All {total:,} comments are through Kafka."
 
     def _show_results(self, records: list["Message"]) -> None:
-        self._board.add_results(decoded([record.value() for record in records], Verdict))
+        self._summary.add_results(decoded([record.value() for record in records], ShownResult))
 
     def _show_alerts(self, alerts: list[Alert]) -> None:
-        self._board.add_alerts(alerts)
+        self._summary.add_alerts(alerts)
 
 
 def choose_screen() -> Screen:

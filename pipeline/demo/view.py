@@ -5,32 +5,35 @@ from collections.abc import Sequence
 import msgspec
 from rich.text import Text
 
-from pipeline.cli.display import COLOURS, fit, text_of
-from pipeline.demo.board import MOOD_LENGTH, MOST_LINES, Board, Verdict
+from pipeline.demo.summary import MOOD_LENGTH, MOST_LINES, LiveSummary, ShownResult
 from pipeline.messages import Alert, Label
+from pipeline.reports.console import COLOURS, comment_text, fit
 
 _WIDE = 100  # columns from which verdicts are spelled out, with their scores
 _MARKS = {"positive": "+", "negative": "-"}  # the mood can be read without colour
 _ALARM = "bold white on red"
 
 
-def frame(board: Board, status: str, width: int, height: int) -> list[Text]:
+def frame(summary: LiveSummary, status: str, width: int, height: int) -> list[Text]:
     """At most `height` lines of at most `width` cells."""
     gap = [Text()] * (height >= 26)
-    top = [_totals(board), *gap]
-    contexts = board.busiest(min(8, max(2, height // 4)))
+    top = [_totals(summary), *gap]
+    contexts = summary.busiest(min(8, max(2, height // 4)))
     if contexts:
-        top += [_heading(_name("thread", width), "mood, by raw verdicts"), *(_mood(board, c, width) for c in contexts)]
+        top += [
+            _heading(_name("thread", width), "mood, by raw verdicts"),
+            *(_mood(summary, c, width) for c in contexts),
+        ]
         top += gap
-    if board.alerted:
-        top += [*_alert(next(reversed(board.alerted.values())), width), *gap]
+    if summary.alerted:
+        top += [*_alert(next(reversed(summary.alerted.values())), width), *gap]
     room = max(2, height - len(top) - 2 * len(gap) - 3)
-    turned = min(len(board.turned), 4, room // 2)
+    turned = min(len(summary.turned), 4, room // 2)
     lines = [
         *top,
-        *_verdicts("turned by the context", list(board.turned), turned, width),
+        *_verdicts("turned by the context", list(summary.turned), turned, width),
         *gap * bool(turned),
-        *_verdicts("latest comments", list(board.latest), min(MOST_LINES, room - turned), width),
+        *_verdicts("latest comments", list(summary.latest), min(MOST_LINES, room - turned), width),
         *gap,
     ]
     lines = [*lines[: max(0, height - 1)], Text(fit(status, max(1, width - 3)), "dim")]  # room for an echoed ^C
@@ -48,11 +51,11 @@ def _evidence(alert: Alert) -> str:
     return f"{alert.share:.0%} of {alert.comments:,} negative, was {alert.baseline:.0%}"
 
 
-def _totals(board: Board) -> Text:
+def _totals(summary: LiveSummary) -> Text:
     return Text.assemble(
-        (f"{board.rate():,.0f}/s", "bold cyan"),
-        f"  {board.comments:,} comment{'s' * (board.comments != 1)}  {board.turns:,} turned  ",
-        (f"{board.alerts:,} alert{'s' * (board.alerts != 1)}", "bold red" if board.alerts else ""),
+        (f"{summary.rate():,.0f}/s", "bold cyan"),
+        f"  {summary.comments:,} comment{'s' * (summary.comments != 1)}  {summary.turns:,} turned  ",
+        (f"{summary.alerts:,} alert{'s' * (summary.alerts != 1)}", "bold red" if summary.alerts else ""),
     )
 
 
@@ -64,16 +67,16 @@ def _name(context: str | None, width: int) -> str:
     return fit((context or "-").removeprefix("thread:"), 18 if width >= _WIDE else 11)
 
 
-def _mood(board: Board, context: str, width: int) -> Text:
+def _mood(summary: LiveSummary, context: str, width: int) -> Text:
     name = _name(context, width)
     length = max(4, min(MOOD_LENGTH, width - 28))
-    mood = list(board.moods[context])
+    mood = list(summary.moods[context])
     opinions = [label for label in mood if label in _MARKS]
     share = f"{opinions.count('negative') / len(opinions):4.0%} neg" if opinions else ""
     marks = [(_MARKS.get(label, "·"), f"black on {COLOURS[label]}" if label in _MARKS else "dim") for label in mood]
     padding = " " * (length - len(mood) + 1)
     return Text.assemble(
-        name, "  ", *marks[-length:], padding or " ", share, (" ALERT" * (context in board.alerted), "bold red")
+        name, "  ", *marks[-length:], padding or " ", share, (" ALERT" * (context in summary.alerted), "bold red")
     )
 
 
@@ -85,7 +88,7 @@ def _alert(alert: Alert, width: int) -> list[Text]:
     return [whole, *quotes] if whole.cell_len <= width else [title, Text(f"  {_evidence(alert)}"), *quotes]
 
 
-def _verdicts(title: str, verdicts: Sequence[Verdict], count: int, width: int) -> list[Text]:
+def _verdicts(title: str, verdicts: Sequence[ShownResult], count: int, width: int) -> list[Text]:
     if not count or not verdicts:
         return []
     threads = width >= 70
@@ -107,8 +110,8 @@ def _label(label: Label, negative: float, width: int) -> tuple[str, str]:
     return f"{label:8} {negative:.2f}" if width >= _WIDE else label[:3], COLOURS.get(label, "dim")
 
 
-def _said(verdict: Verdict) -> str:
+def _said(verdict: ShownResult) -> str:
     try:
-        return text_of({"comment": msgspec.json.decode(verdict.comment, type=dict)})
+        return comment_text({"comment": msgspec.json.decode(verdict.comment, type=dict)})
     except (ValueError, RecursionError):  # carried fields may hold what Python cannot, such as 1e999
         return bytes(verdict.comment).decode(errors="backslashreplace")

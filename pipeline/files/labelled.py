@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 from msgspec import UNSET
 
-from pipeline.classifier.examples import Example, Label
+from pipeline.classifier.examples import LabelledText, TrueLabel
 from pipeline.errors import InputError
 from pipeline.files.reading import Source, open_source
 from pipeline.files.scoring import OnDropped
@@ -16,7 +16,12 @@ from pipeline.intake.fields import MARKS, Fields, as_text
 from pipeline.intake.rejects import Reject
 from pipeline.settings import Settings
 
-_LABELS: dict[str, Label | None] = {"negative": "negative", "neutral": "neutral", "positive": "positive", "mixed": None}
+_LABELS: dict[str, TrueLabel | None] = {
+    "negative": "negative",
+    "neutral": "neutral",
+    "positive": "positive",
+    "mixed": None,
+}
 
 
 class Labels:
@@ -25,7 +30,7 @@ class Labels:
     def __init__(self, settings: Settings, required: bool) -> None:
         self.fields, self._required = Fields(settings.field, (), MARKS), required
 
-    def of(self, document: bytes) -> Label | None:
+    def of(self, document: bytes) -> TrueLabel | None:
         """None for no label, `mixed`, and three stars without a polar label. Raises ValueError."""
         try:
             record = [self.fields.decode(document)]
@@ -57,7 +62,7 @@ def _stars(text: str) -> float | None:
         return float("nan")
 
 
-def examples_in(source: Source, on_dropped: OnDropped) -> Iterator[Example]:
+def examples_in(source: Source, on_dropped: OnDropped) -> Iterator[LabelledText]:
     """The rows that can be learnt from. Their times are not needed, and so are not read."""
     settings = msgspec.structs.replace(source.settings, carry="all")
     intake, labels = Intake(settings, timed=False), Labels(settings, required=True)
@@ -68,14 +73,14 @@ def examples_in(source: Source, on_dropped: OnDropped) -> Iterator[Example]:
         for row, text, thread, document in zip(comments.rows.tolist(), *columns, strict=True):
             try:
                 if (label := labels.of(document or b"")) and text:
-                    examples.append(Example(text, label, thread or None))
+                    examples.append(LabelledText(text, label, thread or None))
             except ValueError as error:
                 dropped[row] = Reject("BadField", str(error))
         on_dropped(batch, dropped)
         yield from examples
 
 
-def read_examples(path: Path) -> Iterator[Example]:
+def read_examples(path: Path) -> Iterator[LabelledText]:
     """The same, from a file that should have no bad row. Raises InputError, which names the first."""
     return examples_in(open_source(path, Settings(), labelled=True), _refuse)
 

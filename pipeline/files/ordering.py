@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from pipeline.columnar.spans import Ints
 from pipeline.intake.times import NO_TIME
-from pipeline.spans import Ints
 
 
 def time_order(times: Ints) -> Ints:

@@ -8,14 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pipeline.context.events import EVENT, TEXT, VERDICT, Records, Scored, place_of
+from pipeline.columnar.spans import Ints
+from pipeline.context.events import EVENT, TEXT, VERDICT, Scored, StructArray, part_bounds
 from pipeline.files.ordering import time_order
 from pipeline.files.spool import Spool
 from pipeline.intake.comments import Batch, Dropped
+from pipeline.job.stages import Corrector, Scorer
 from pipeline.messages import Alert
 from pipeline.settings import Settings
-from pipeline.spans import Ints
-from pipeline.stages import Corrector, Scorer
 
 _STEP = 1 << 16  # events corrected at once
 OnDropped = Callable[[Batch, Dropped], None]
@@ -23,7 +23,7 @@ OnDropped = Callable[[Batch, Dropped], None]
 
 class Corrected(NamedTuple):
     scored: Scored
-    verdicts: Records
+    verdicts: StructArray
     alerts: list[Alert]  # in the order in which they were raised, not always by these comments
 
 
@@ -44,20 +44,20 @@ def score_in_time_order(
     corrector, now = Corrector(settings), time.time()
     with Spool() as spool:
         # 1. Score every row. Only the events stay in memory.
-        tickets, firsts, raw_events, raw_partitions = [], [0], bytearray(), bytearray()
+        extents, firsts, raw_events, raw_partitions = [], [0], bytearray(), bytearray()
         for batch in batches:
             (scored, partitions, _), dropped = scorer.score(batch)
             on_dropped(batch, dropped)
             raw_events += scored.events.view(np.uint8).data
             raw_partitions += partitions.astype(np.int16).data
-            tickets.append((spool.put(scored.texts), spool.put(scored.data)))
+            extents.append((spool.put(scored.texts), spool.put(scored.data)))
             firsts.append(firsts[-1] + len(partitions))
 
         def part(entries: Ints, entry: int, name: str) -> bytes:
             number = bisect.bisect_right(firsts, entries[entry]) - 1
-            texts, data = tickets[number]
+            texts, data = extents[number]
             text = spool.read(texts.start + (entries[entry] - firsts[number]) * TEXT.itemsize, TEXT.itemsize)
-            start, size = place_of(np.frombuffer(text, TEXT)[0], name)
+            start, size = part_bounds(np.frombuffer(text, TEXT)[0], name)
             return spool.read(data.start + start, size)
 
         # 2. Correct them in time order.
@@ -70,7 +70,7 @@ def score_in_time_order(
             verdicts.put(entries, own)
             alerts += raised
         # 3. Put each batch together again.
-        for (texts, data), start, end in zip(tickets, firsts, firsts[1:], strict=False):
+        for (texts, data), start, end in zip(extents, firsts, firsts[1:], strict=False):
             scored = Scored(events[start:end], spool.get(texts).copy(), spool.get(data), scorer.model.name)
             yield Corrected(scored, verdicts[start:end], alerts)
             alerts = []

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 
-class Ticket(NamedTuple):
+class Extent(NamedTuple):
     start: int
     size: int
     dtype: np.dtype[Any]
@@ -25,16 +25,16 @@ class Spool:
     def __exit__(self, *_: object) -> None:
         self.file.close()
 
-    def put(self, array: NDArray[Any]) -> Ticket:
-        ticket, rest = Ticket(self._end, array.nbytes, array.dtype), np.ascontiguousarray(array).view(np.uint8).data
+    def put(self, array: NDArray[Any]) -> Extent:
+        extent, rest = Extent(self._end, array.nbytes, array.dtype), np.ascontiguousarray(array).view(np.uint8).data
         while rest:
             rest = rest[self.file.write(rest) :]
         self._end += array.nbytes
-        return ticket
+        return extent
 
-    def get(self, ticket: Ticket) -> NDArray[Any]:
+    def get(self, extent: Extent) -> NDArray[Any]:
         """A read-only copy."""
-        return np.frombuffer(self.read(ticket.start, ticket.size), ticket.dtype)
+        return np.frombuffer(self.read(extent.start, extent.size), extent.dtype)
 
     def read(self, start: int, size: int) -> bytes:
         return os.pread(self.file.fileno(), size, start)

@@ -10,12 +10,13 @@ import msgspec
 import numpy as np
 
 from pipeline.files.spool import Spool
+from pipeline.job.results import RESULT_FIELDS
 from pipeline.messages import Result
 
 Columns = dict[str, list[Any]]
 
-_OURS = {"id": str, "time_ms": int, "label": str, "negative": float, "raw_label": str, "raw_negative": float}
-_OURS |= {"neutral": float, "context": str, "context_size": int, "context_share": float, "keywords": str, "model": str}
+# The fields of a result that become columns. The comment's own fields come before them.
+_OURS = {field.name: field.type for field in RESULT_FIELDS if field.source != "version" and field.type is not dict}
 _FORMULA = re.compile(r"(?![-+]?\d+(?:[.,]\d+)?\Z)(?:\s*[-=+@＝＋－＠]|[\t\r])")  # what a spreadsheet would run
 _decode = msgspec.json.Decoder(Result).decode_lines
 
@@ -32,9 +33,9 @@ def _kind(kinds: set[type]) -> type:
 
 def _table(results: Iterable[memoryview], spool: Spool) -> tuple[dict[str, type], Iterator[Columns]]:
     """Each column's type, and the table in parts. Rows may differ in their fields, so it takes two passes."""
-    tickets, found = [], dict[str, set[type]]()
+    extents, found = [], dict[str, set[type]]()
     for lines in results:
-        tickets.append(spool.put(np.frombuffer(lines, np.uint8)))
+        extents.append(spool.put(np.frombuffer(lines, np.uint8)))
         comments = [result.comment for result in _decode(lines)]
         for name in dict.fromkeys(name for names in dict.fromkeys(map(tuple, comments)) for name in names):
             values = [comment.get(name) for comment in comments]
@@ -51,16 +52,15 @@ def _table(results: Iterable[memoryview], spool: Spool) -> tuple[dict[str, type]
         ours[name] = field
 
     def parts() -> Iterator[Columns]:
-        for ticket in tickets:
-            rows = _decode(spool.get(ticket).data)
+        for extent in extents:
+            rows = _decode(spool.get(extent).data)
             columns: Columns = {name: [row.comment.get(name) for row in rows] for name in theirs}
             columns |= {name: list(map(_text, columns[name])) for name, kind in theirs.items() if kind is str}
             columns |= {name: [getattr(row, field) for row in rows] for name, field in ours.items()}
-            yield columns | {
-                name: list(map(", ".join, columns[name])) for name, field in ours.items() if field == "keywords"
-            }
+            lists = (name for name, field in ours.items() if _OURS[field] is list)
+            yield columns | {name: list(map(", ".join, columns[name])) for name in lists}
 
-    return theirs | {name: _OURS[field] for name, field in ours.items()}, parts()
+    return theirs | {name: str if _OURS[field] is list else _OURS[field] for name, field in ours.items()}, parts()
 
 
 class _Long:

@@ -7,15 +7,15 @@ import msgspec
 import numpy as np
 from msgspec import UNSET
 
-from pipeline.bytework import copy, put, put_integer
-from pipeline.compiled import helper, kernel
-from pipeline.intake.clock import Clock
+from pipeline.columnar.byte_ops import copy, put, put_integer
+from pipeline.columnar.compiled import helper, kernel
+from pipeline.columnar.spans import Bytes, Ints, Spans, read_only
 from pipeline.intake.fields import FIELDS, Carry, Fields, as_text
+from pipeline.intake.file_times import FileTimeParser
 from pipeline.intake.rejects import Reject, diagnose
 from pipeline.intake.times import UNREADABLE, parse_times
 from pipeline.messages import MAX_COMMENT_BYTES, MAX_NAME_BYTES
 from pipeline.settings import Settings
-from pipeline.spans import Bytes, Ints, Spans, frozen
 
 _UNDECODABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError, TypeError)
 _ESCAPES = re.compile(rb"\\(?:ud[89ab]..\\ud[c-f]..|(ud[89a-f][0-9a-f]{2})|.)", re.IGNORECASE)
@@ -27,7 +27,7 @@ Dropped = dict[int, Reject | None]  # by row; None is a skip: a tombstone, or fi
 class Batch(NamedTuple):
     """Records from one place. A comment without an id is named `origin` + position; one without a time takes `times`.
 
-    A file's batch also has `rejects`, by position, for rows that could not be made JSON, and a `clock` for its times.
+    A file's batch also has `rejects`, by position, for rows that could not be made JSON, and a `time_parser` for its times.
     """
 
     values: Spans
@@ -35,7 +35,7 @@ class Batch(NamedTuple):
     positions: Ints
     times: Ints
     rejects: dict[int, Reject] | None = None
-    clock: Clock | None = None
+    time_parser: FileTimeParser | None = None
 
     def take(self, rows: Ints | slice) -> "Batch":
         return self._replace(values=self.values.take(rows), positions=self.positions[rows], times=self.times[rows])
@@ -63,8 +63,7 @@ class Intake:
         self.fields = Fields(settings.field, settings.where)
         self._carry = None if settings.carry == "all" else Carry(settings.carry)
         self._limit, self._timed = limit, timed
-        if plain := self.fields.plain:
-            self._decode_plain, self._plain_list = msgspec.json.Decoder(plain).decode, list[plain]  # type: ignore[valid-type]
+        self._decode_plain: Any = self.fields.plain and msgspec.json.Decoder(self.fields.plain).decode
 
     def read(self, batch: Batch) -> tuple[Comments, Dropped]:
         dropped: Dropped = {}
@@ -81,29 +80,15 @@ class Intake:
         _check_utf8(documents, carried, dropped)
         return self._checked(batch, columns, carried, dropped)
 
-    def read_dicts(self, records: list[Any], positions: Ints, times: Ints) -> tuple[Comments, Dropped] | None:
-        """As `read` of their JSON, carrying nothing, without writing and parsing it. None unless all of them are plain."""
-        try:
-            columns = (
-                Spans.of_fields(msgspec.convert(records, self._plain_list), len(FIELDS)) if self.fields.plain else None
-            )
-        except (msgspec.ValidationError, UnicodeEncodeError, TypeError):
-            return None
-        if not columns or (
-            len(columns[0].data) > self._limit and (columns[0].ends - columns[0].starts).max() > self._limit
-        ):
-            return None
-        return self._checked(Batch(columns[0], "", positions, times), columns, columns[0], {})
-
     def _checked(
         self, batch: Batch, columns: list[Spans], carried: Spans, dropped: Dropped
     ) -> tuple[Comments, Dropped]:
         texts, ids, threads, stamps = columns
-        ids = Spans(*_with_default_ids(ids, frozen(batch.origin.encode(errors="replace")), batch.positions))
+        ids = Spans(*_with_default_ids(ids, read_only(batch.origin.encode(errors="replace")), batch.positions))
         ids.data.flags.writeable = False
         comments = Comments(np.arange(texts.size), texts, ids, threads, self._times(batch, stamps), carried)
         for row in _out_of_bounds(ids, threads, comments.times).tolist():
-            dropped.setdefault(row, _out_of_bounds_cause(comments, row, stamps, batch.clock is not None))
+            dropped.setdefault(row, _out_of_bounds_cause(comments, row, stamps, batch.time_parser is not None))
         if dropped:
             comments = comments.take(np.delete(comments.rows, list(dropped)))
         if self._carry:
@@ -113,13 +98,13 @@ class Intake:
     def _times(self, batch: Batch, stamps: Spans) -> Ints:
         if not self._timed:
             return batch.times
-        if batch.clock:
-            return batch.clock.read(stamps, batch.times, batch.origin, batch.positions)
+        if batch.time_parser:
+            return batch.time_parser.read(stamps, batch.times, batch.origin, batch.positions)
         return parse_times(stamps, batch.times)
 
     def _plain_columns(self, documents: list[bytes | None]) -> list[Spans] | None:
         try:
-            return Spans.of_fields(list(map(self._decode_plain, documents)), len(FIELDS)) if self.fields.plain else None  # type: ignore[arg-type]
+            return Spans.of_fields(list(map(self._decode_plain, documents)), len(FIELDS)) if self.fields.plain else None
         except _UNDECODABLE:
             return None
 

@@ -8,12 +8,12 @@ import msgspec
 import numpy as np
 from msgspec import UNSET, Raw
 
+from pipeline.columnar.spans import Spans, read_only
 from pipeline.errors import SettingsError
-from pipeline.spans import Spans, frozen
 
 FIELDS = ("text", "id", "thread", "timestamp")
 MARKS = ("label", "stars")  # which only `train` and `evaluate` read
-_EMPTY = frozen(b"{}")
+_EMPTY = read_only(b"{}")
 
 
 def as_text(value: Any) -> str:
@@ -47,14 +47,14 @@ class Fields:
         self.sources = {name: name for name in wanted}
         for mapping in mappings:
             name, _, source = (part.strip() for part in mapping.partition("="))
-            if name not in FIELDS + MARKS or not all(_paths(source)):
+            if name not in FIELDS + MARKS or not all(paths_in(source)):
                 raise SettingsError(
                     f"--field {mapping!r} must be NAME=PATH, with NAME one of {', '.join(FIELDS + MARKS)}"
                 )
             if name in wanted:
                 self.sources[name] = source
         self._tests = [_parse_test(test) for test in tests]
-        paths = {path for source in (*self.sources.values(), *(t[0] for t in self._tests)) for path in _paths(source)}
+        paths = {path for source in (*self.sources.values(), *(t[0] for t in self._tests)) for path in paths_in(source)}
         keys = sorted(paths | {path.partition(".")[0] for path in paths})
         if awkward := [key for key in keys if '"' in key or "\\" in key or not key.isprintable()]:
             raise SettingsError(f"a field's name cannot hold quotes, backslashes or control codes: {awkward[0]!r}")
@@ -99,14 +99,15 @@ class Fields:
         return list(map(_either, column, nested))  # a flat export may have the dots in a column's name
 
 
-def _paths(source: str) -> list[str]:
+def paths_in(source: str) -> list[str]:
+    """The paths that a source such as `title+body|text` reads."""
     return [path.strip() for path in source.replace("+", "|").split("|")]
 
 
 def _parse_test(test: str) -> tuple[str, bool, frozenset[str]]:
     source, sign, values = test.partition("=")
     wanted, source = not source.endswith("!"), source.removesuffix("!").strip()
-    if not sign or not all(_paths(source)):
+    if not sign or not all(paths_in(source)):
         raise SettingsError(f"--where {test!r} must be PATH=VALUE or PATH!=VALUE")
     return source, wanted, frozenset(value.strip() for value in values.removeprefix("=").split("|"))
 
@@ -117,15 +118,15 @@ class Carry:
     _members = msgspec.json.Decoder(dict[str, Raw]).decode
 
     def __init__(self, paths: str) -> None:
-        self._paths = [] if paths == "none" else [path.strip() for path in paths.split(",")]
-        if not all(self._paths):
+        self.paths_in = [] if paths == "none" else [path.strip() for path in paths.split(",")]
+        if not all(self.paths_in):
             raise SettingsError(f"--carry {paths!r} must be all, none, or names with commas between them")
 
     def __call__(self, documents: Spans) -> Spans:
-        if not self._paths:
+        if not self.paths_in:
             starts = np.zeros(documents.size, np.int64)
             return Spans(_EMPTY, starts, starts + len(_EMPTY))
-        return Spans.of([msgspec.json.encode(self._narrow(each or b"", self._paths)) for each in documents.items()])
+        return Spans.of([msgspec.json.encode(self._narrow(each or b"", self.paths_in)) for each in documents.items()])
 
     def _narrow(self, document: bytes | Raw, paths: list[str]) -> dict[str, Any]:
         kept: dict[str, Any] = {}

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from pipeline.compiled import helper, kernel
-from pipeline.spans import Bytes, Ints, Spans
+from pipeline.columnar.compiled import helper, kernel
+from pipeline.columnar.spans import Bytes, Ints, Spans
 
 NO_TIME = -(2**62)
 UNREADABLE = NO_TIME + 1

@@ -14,7 +14,7 @@ from pipeline.kafka.security import kafka_python_options
 from pipeline.settings import Settings
 
 
-def check(code: int, subject: str) -> None:
+def raise_for_code(code: int, subject: str) -> None:
     """Raise TryAgain for one of Kafka's error codes."""
     if code:
         said = f"Kafka answered {errors.for_code(code).message} for {subject}"
@@ -24,7 +24,7 @@ def check(code: int, subject: str) -> None:
 
 
 @contextlib.contextmanager
-def administrator(settings: Settings, seconds: int = 15) -> Iterator[Any]:
+def admin_client(settings: Settings, seconds: int = 15) -> Iterator[Any]:
     """Each request may take `seconds`. Call `clients.reach` first: it names the cause of a failed connection."""
     try:
         admin = KafkaAdminClient(
@@ -37,6 +37,6 @@ def administrator(settings: Settings, seconds: int = 15) -> Iterator[Any]:
         with contextlib.closing(admin):
             yield admin
     except errors.KafkaError as error:
-        check(max(0, getattr(error, "errno", 0) or 0), "an administrative request")
+        raise_for_code(max(0, getattr(error, "errno", 0) or 0), "an administrative request")
         cause = type(error).__name__
         raise TryAgain(f"Kafka at {settings.brokers} failed an administrative request: {cause}") from None

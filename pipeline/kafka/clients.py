@@ -63,7 +63,7 @@ _PRODUCER = {
 }
 
 
-class Events:
+class ClientEvents:
     """What librdkafka reports about one client, outside the answers to our calls. Served when the client is polled."""
 
     _warned: dict[str, float] = {}  # noqa: RUF012 - shared by all clients, which mostly fail together
@@ -95,23 +95,23 @@ class Events:
 
 def consumer(settings: Settings, options: Mapping[str, Any] = {}) -> Consumer:
     """Reads committed records of the partitions that it is assigned. It joins no group unless it subscribes."""
-    events = Events(settings, "consumer_byte_rate")
+    events = ClientEvents(settings, "consumer_byte_rate")
     return _made(Consumer, settings, {**_CONSUMER, "group.id": settings.prefix, **options}, events)
 
 
-def producer(settings: Settings, limit: int, events: Events, options: Mapping[str, Any] = {}) -> Producer:
+def producer(settings: Settings, limit: int, events: ClientEvents, options: Mapping[str, Any] = {}) -> Producer:
     """An idempotent producer, whose batches fit a topic that takes `limit` bytes."""
     size = min(MOST_BATCH_BYTES, max(1, limit - limit // 64 - 256))  # room for what compression may add
     return _made(Producer, settings, {**_PRODUCER, "batch.size": size, **options}, events)
 
 
 def admin(settings: Settings) -> AdminClient:
-    return _made(AdminClient, settings, {}, Events(settings, quiet=True))
+    return _made(AdminClient, settings, {}, ClientEvents(settings, quiet=True))
 
 
 def reach(settings: Settings, patience: float) -> None:
     """Return once any broker answers. Raises TryAgain, with the cause, after `patience` seconds or on a refusal."""
-    events, deadline = Events(settings, quiet=True), time.monotonic() + patience
+    events, deadline = ClientEvents(settings, quiet=True), time.monotonic() + patience
     probe = _made(Producer, settings, {}, events)
     while True:
         try:
@@ -135,7 +135,7 @@ def addresses(settings: Settings) -> list[str]:
 
 
 def _made(
-    kind: Callable[[dict[str, Any]], Client], settings: Settings, own: Mapping[str, Any], events: Events
+    kind: Callable[[dict[str, Any]], Client], settings: Settings, own: Mapping[str, Any], events: ClientEvents
 ) -> Client:
     theirs = overrides(settings.kafka)
     if "group.instance.id" in own:  # made from the user's, for one worker

@@ -48,7 +48,7 @@ def headers_of(message: Message) -> dict[str, bytes]:
     return {name: value for name, value in dict(message.headers() or ()).items() if isinstance(value, bytes)}
 
 
-def describe(message: Message) -> dict[str, Any]:
+def describe_dead_letter(message: Message) -> dict[str, Any]:
     """A dead letter as JSON can show it: bytes that are not UTF-8 are spelled `\\xff`."""
     about = {name.removeprefix(_HEADER): text.decode(errors="replace") for name, text in headers_of(message).items()}
     numbers = {name: int(about[name]) if about.get(name, "").isdecimal() else None for name in ("partition", "offset")}

@@ -19,29 +19,29 @@ Offsets = dict[TopicPartition, int]
 _ATTEMPTS, _ATTEMPT_SECONDS = 5, 3
 
 
-class Lookups:
+class OffsetLookup:
     """May be shared between threads. Each method blocks, tries for about 15 s, and then raises TryAgain."""
 
     def __init__(self, settings: Settings) -> None:
         self._admin = clients.admin(settings)
 
-    def first_offsets(self, places: Collection[TopicPartition]) -> Offsets:
-        return self._offsets(places, OffsetSpec.earliest(), IsolationLevel.READ_UNCOMMITTED)
+    def first_offsets(self, tps: Collection[TopicPartition]) -> Offsets:
+        return self._offsets(tps, OffsetSpec.earliest(), IsolationLevel.READ_UNCOMMITTED)
 
-    def end_offsets(self, places: Collection[TopicPartition], *, committed: bool) -> Offsets:
+    def end_offsets(self, tps: Collection[TopicPartition], *, committed: bool) -> Offsets:
         """Of the next record to be written or, if `committed`, of the first open transaction."""
         level = IsolationLevel.READ_COMMITTED if committed else IsolationLevel.READ_UNCOMMITTED
-        return self._offsets(places, OffsetSpec.latest(), level)
+        return self._offsets(tps, OffsetSpec.latest(), level)
 
-    def offsets_at(self, places: Collection[TopicPartition], time_ms: int) -> Offsets:
+    def offsets_at(self, tps: Collection[TopicPartition], time_ms: int) -> Offsets:
         """Of the first record stamped at that time or later, else of the end."""
-        ends = self.end_offsets(places, committed=True)
-        found = self._offsets(places, OffsetSpec.for_timestamp(max(0, time_ms)), IsolationLevel.READ_UNCOMMITTED)
-        return {place: ends[place] if offset < 0 else offset for place, offset in found.items()}
+        ends = self.end_offsets(tps, committed=True)
+        found = self._offsets(tps, OffsetSpec.for_timestamp(max(0, time_ms)), IsolationLevel.READ_UNCOMMITTED)
+        return {tp: ends[tp] if offset < 0 else offset for tp, offset in found.items()}
 
-    def reachable_ends(self, places: Collection[TopicPartition]) -> Offsets:
+    def reachable_ends(self, tps: Collection[TopicPartition]) -> Offsets:
         """The committed ends that one attempt brings. Never raises."""
-        return self._ask(places, OffsetSpec.latest(), IsolationLevel.READ_COMMITTED)[0]
+        return self._ask(tps, OffsetSpec.latest(), IsolationLevel.READ_COMMITTED)[0]
 
     def topic_id(self, topic: str) -> Callable[[], str]:
         """Ask now, and return a function that waits for the answer. An id is empty where the cluster has none."""
@@ -62,10 +62,10 @@ class Lookups:
 
         return answer
 
-    def _offsets(self, places: Collection[TopicPartition], spec: OffsetSpec, level: IsolationLevel) -> Offsets:
+    def _offsets(self, tps: Collection[TopicPartition], spec: OffsetSpec, level: IsolationLevel) -> Offsets:
         found: Offsets = {}
         for attempt in range(_ATTEMPTS):
-            more, problem = self._ask([place for place in places if place not in found], spec, level)
+            more, problem = self._ask([tp for tp in tps if tp not in found], spec, level)
             found |= more
             if problem is None:
                 return found
@@ -73,17 +73,15 @@ class Lookups:
         raise problem or TryAgain
 
     def _ask(
-        self, places: Collection[TopicPartition], spec: OffsetSpec, level: IsolationLevel
+        self, tps: Collection[TopicPartition], spec: OffsetSpec, level: IsolationLevel
     ) -> tuple[Offsets, Exception | None]:
         self._admin.poll(0)
-        wanted, found, problem = {confluent_kafka.TopicPartition(*place): spec for place in places}, {}, None
-        asked = (
-            self._admin.list_offsets(wanted, isolation_level=level, request_timeout=_ATTEMPT_SECONDS) if places else {}
-        )
+        wanted, found, problem = {confluent_kafka.TopicPartition(*tp): spec for tp in tps}, {}, None
+        asked = self._admin.list_offsets(wanted, isolation_level=level, request_timeout=_ATTEMPT_SECONDS) if tps else {}
         for key, answer in asked.items():
-            place = TopicPartition(key.topic, key.partition)
+            tp = TopicPartition(key.topic, key.partition)
             try:
-                found[place] = answer.result().offset
+                found[tp] = answer.result().offset
             except KafkaException as error:
-                problem = failure(error.args[0], str(place))
+                problem = failure(error.args[0], str(tp))
         return found, problem

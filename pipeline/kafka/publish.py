@@ -6,13 +6,13 @@ from itertools import repeat
 
 from confluent_kafka import KafkaError, Producer
 
+from pipeline.columnar.spans import Spans
 from pipeline.errors import SettingsError
 from pipeline.kafka import clients, topics
 from pipeline.kafka.failures import failure, translated
 from pipeline.kafka.records import OVERHEAD
 from pipeline.messages import MAX_COMMENT_BYTES, MAX_NAME_BYTES
 from pipeline.settings import Settings
-from pipeline.spans import Spans
 
 _PATIENCE_MS = 60_000
 _MOST_QUEUED = 20_000
@@ -40,7 +40,7 @@ def publish(settings: Settings, topic: topics.Topic, comments: Iterable[tuple[Sp
         "on_delivery": lambda error, _: refusals.append(error),
     }
     producer, total = (
-        clients.producer(settings, topic.limit, clients.Events(settings, "producer_byte_rate"), options),
+        clients.producer(settings, topic.limit, clients.ClientEvents(settings, "producer_byte_rate"), options),
         0,
     )
     with translated(f"a write to {topic.name}"):

@@ -11,72 +11,72 @@ from confluent_kafka import KafkaError
 from pipeline.errors import TryAgain
 from pipeline.kafka import clients
 from pipeline.kafka.failures import failure, translated
-from pipeline.kafka.offsets import Lookups
-from pipeline.kafka.records import Records, TopicPartition, place_of, runs
+from pipeline.kafka.offsets import OffsetLookup
+from pipeline.kafka.records import ConsumerRecords, TopicPartition, runs, topic_partition_of
 from pipeline.settings import Settings
 
 _PATIENCE_SECONDS = 20
 _STEP = 10_000
 
 
-class Reader:
+class RangeReader:
     """Between calls it holds no connection but those of `lookups`."""
 
-    def __init__(self, settings: Settings, lookups: Lookups | None = None) -> None:
-        self._settings, self.lookups = settings, lookups or Lookups(settings)
+    def __init__(self, settings: Settings, lookups: OffsetLookup | None = None) -> None:
+        self._settings, self.lookups = settings, lookups or OffsetLookup(settings)
 
-    def whole(self, places: list[TopicPartition], *, wait: bool) -> dict[TopicPartition, range]:
+    def offset_ranges(self, tps: list[TopicPartition], *, wait: bool) -> dict[TopicPartition, range]:
         """The offsets that the partitions hold. With `wait`, those of transactions that are still open too."""
-        firsts, ends = self.lookups.first_offsets(places), self.lookups.end_offsets(places, committed=not wait)
-        return {place: range(firsts[place], ends[place]) for place in places}
+        firsts, ends = self.lookups.first_offsets(tps), self.lookups.end_offsets(tps, committed=not wait)
+        return {tp: range(firsts[tp], ends[tp]) for tp in tps}
 
     def read(
-        self, stretches: Mapping[TopicPartition, range], wanted: Callable[[], bool] = lambda: True
-    ) -> Iterator[tuple[TopicPartition, Records]]:
+        self, ranges: Mapping[TopicPartition, range], wanted: Callable[[], bool] = lambda: True
+    ) -> Iterator[tuple[TopicPartition, ConsumerRecords]]:
         """Every committed record in the stretches, once the transactions in them have ended.
 
         Raises TryAgain if nothing comes for 20 s, or once `wanted` returns false.
         """
-        ends = {place: offsets.stop for place, offsets in stretches.items() if offsets}
+        ends = {tp: offsets.stop for tp, offsets in ranges.items() if offsets}
         if not ends:
             return
         with contextlib.closing(clients.consumer(self._settings, {"fetch.wait.max.ms": 20})) as consumer:
-            consumer.assign([confluent_kafka.TopicPartition(*place, stretches[place].start) for place in ends])
+            consumer.assign([confluent_kafka.TopicPartition(*tp, ranges[tp].start) for tp in ends])
             deadline = time.monotonic() + _PATIENCE_SECONDS
             while ends:
                 if time.monotonic() > deadline or not wanted():
                     raise TryAgain(f"{next(iter(ends))} gives no more records: a transaction may be open on it")
                 for run in runs(consumer.consume(_STEP, 0.01)):
-                    place, error = place_of(run[0]), run[0].error()
+                    tp, error = topic_partition_of(run[0]), run[0].error()
                     if error and error.code() == KafkaError.GROUP_AUTHORIZATION_FAILED:
                         continue  # every consumer looks for a group's coordinator, though this one needs none
                     if error and error.code() != KafkaError._PARTITION_EOF:
-                        raise failure(error, str(place))
-                    if place not in ends:
+                        raise failure(error, str(tp))
+                    if tp not in ends:
                         continue
                     deadline = time.monotonic() + _PATIENCE_SECONDS
                     if not error:
-                        records = Records.of(run)
-                        yield place, records.take(slice(int(records.offsets.searchsorted(ends[place]))))
-                    if (run[-1].offset() or 0) + (not error) >= ends[place]:
-                        del ends[place]
-                        consumer.incremental_unassign([confluent_kafka.TopicPartition(*place)])
+                        records = ConsumerRecords.of(run)
+                        yield tp, records.take(slice(int(records.offsets.searchsorted(ends[tp]))))
+                    if (run[-1].offset() or 0) + (not error) >= ends[tp]:
+                        del ends[tp]
+                        consumer.incremental_unassign([confluent_kafka.TopicPartition(*tp)])
 
 
-def end_of_bad_batch(settings: Settings, place: TopicPartition, first: int) -> int:
+def end_of_bad_batch(settings: Settings, tp: TopicPartition, first: int) -> int:
     """The offset after the batch at `first`, which cannot be decompressed. Raises TryAgain.
 
     librdkafka does not tell it. But a fetch from any offset inside the batch fails alike, so a search finds it.
     """
-    with contextlib.closing(clients.consumer(settings)) as consumer, translated(str(place)):
+    with contextlib.closing(clients.consumer(settings)) as consumer, translated(str(tp)):
 
         def is_past(offset: int) -> bool:
-            consumer.assign([confluent_kafka.TopicPartition(*place, offset)])
+            consumer.assign([confluent_kafka.TopicPartition(*tp, offset)])
             event = consumer.poll(_PATIENCE_SECONDS)
             code = event is not None and (error := event.error()) and error.code()
             if event is None or (code and code not in (KafkaError._BAD_COMPRESSION, KafkaError._PARTITION_EOF)):
-                raise TryAgain(f"cannot find the end of the batch at offset {first} of {place}")
+                raise TryAgain(f"cannot find the end of the batch at offset {first} of {tp}")
             return code != KafkaError._BAD_COMPRESSION or event.offset() != first
 
-        end = Lookups(settings).end_offsets([place], committed=False)[place]
+        end = OffsetLookup(settings).end_offsets([tp], committed=False)[tp]
         return bisect.bisect_left(range(end), True, first + 1, key=is_past)

@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from confluent_kafka import Message
 
-from pipeline.spans import Ints, Spans
+from pipeline.columnar.spans import Ints, Spans
 
 OVERHEAD = 85  # the most bytes that a batch of one record adds to the record's key, value and headers
 
@@ -21,7 +21,7 @@ class TopicPartition(NamedTuple):
         return f"partition {self.partition} of {self.topic}"
 
 
-class Records(NamedTuple):
+class ConsumerRecords(NamedTuple):
     """Records of one partition, in order. Keys and headers are seldom needed, and stay in `messages`."""
 
     values: Spans
@@ -42,11 +42,11 @@ class Records(NamedTuple):
     def keys(self) -> Spans:
         return Spans.of(list(map(Message.key, self.messages)))
 
-    def take(self, rows: slice) -> "Records":
-        return Records(self.values.take(rows), self.offsets[rows], self.times[rows], self.messages[rows])
+    def take(self, rows: slice) -> "ConsumerRecords":
+        return ConsumerRecords(self.values.take(rows), self.offsets[rows], self.times[rows], self.messages[rows])
 
 
-def place_of(message: Message) -> TopicPartition:
+def topic_partition_of(message: Message) -> TopicPartition:
     return TopicPartition(message.topic() or "", message.partition() or 0)
 
 

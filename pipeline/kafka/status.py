@@ -6,11 +6,11 @@ from typing import Any
 
 from pipeline.errors import AccessDenied, SettingsError
 from pipeline.kafka import clients
-from pipeline.kafka.admin import administrator
-from pipeline.kafka.dead_letters import describe
-from pipeline.kafka.reader import Reader
+from pipeline.kafka.admin import admin_client
+from pipeline.kafka.dead_letters import describe_dead_letter
+from pipeline.kafka.reader import RangeReader
 from pipeline.kafka.records import TopicPartition
-from pipeline.kafka.topics import places_of
+from pipeline.kafka.topics import topic_partitions_of
 from pipeline.settings import Settings
 
 _STAGES = (  # each with its input and its job
@@ -24,17 +24,16 @@ _LETTERS_READ = 100_000
 def status(settings: Settings) -> dict[str, Any]:
     """Lag is in offsets of committed input; one of `scored` holds many comments. The total is the main stream's."""
     clients.reach(settings, patience=5)
-    reader = Reader(settings)
+    reader = RangeReader(settings)
     held = {
-        name: reader.whole(places_of(settings, name), wait=False) for name in ("comments", "scored", "dead-letters")
+        name: reader.offset_ranges(topic_partitions_of(settings, name), wait=False)
+        for name in ("comments", "scored", "dead-letters")
     }
     offsets, workers = _groups(settings)
     stages: list[dict[str, Any]] = []
     for stage, source, job in _STAGES:
         if job in offsets:
-            lags = [
-                max(0, own.stop - max(own.start, offsets[job].get(place, 0))) for place, own in held[source].items()
-            ]
+            lags = [max(0, own.stop - max(own.start, offsets[job].get(tp, 0))) for tp, own in held[source].items()]
             stages.append({"stage": stage, "topic": settings.topic(source), "lag": sum(lags), "partitions": lags})
     letters = _dead_letters(reader, held["dead-letters"])
     lag = sum(stage["lag"] for stage in stages if stage["stage"] != "aspects")
@@ -46,7 +45,7 @@ def _groups(settings: Settings) -> tuple[dict[str, dict[tuple[str, int], int]], 
     offsets, groups = {}, settings.groups()
     workers: list[dict[str, Any]] = []
     with contextlib.suppress(SettingsError, AccessDenied):
-        places_of(settings, "aspects")
+        topic_partitions_of(settings, "aspects")
         done, workers = _group(settings, groups["aspects"])
         if done or workers:
             offsets["aspects"] = done
@@ -56,8 +55,8 @@ def _groups(settings: Settings) -> tuple[dict[str, dict[tuple[str, int], int]], 
 
 def _group(settings: Settings, group: str) -> tuple[dict[tuple[str, int], int], list[dict[str, Any]]]:
     workers = []
-    with administrator(settings) as admin:
-        offsets = {tuple(place): at.offset for place, at in admin.list_group_offsets(group)[group].items()}
+    with admin_client(settings) as admin:
+        offsets = {tuple(tp): at.offset for tp, at in admin.list_group_offsets(group)[group].items()}
         for member in admin.describe_groups([group])[group]["members"]:
             assignment = member["member_assignment"] or {}
             held = sum(len(topic["partitions"]) for topic in assignment.get("assigned_partitions", ()))
@@ -66,10 +65,10 @@ def _group(settings: Settings, group: str) -> tuple[dict[tuple[str, int], int], 
     return offsets, workers
 
 
-def _dead_letters(reader: Reader, held: dict[TopicPartition, range]) -> dict[str, Any]:
+def _dead_letters(reader: RangeReader, held: dict[TopicPartition, range]) -> dict[str, Any]:
     """Counts those that the topic still holds, or the newest of them if they are very many."""
-    newest = {place: offsets[-(_LETTERS_READ // len(held)) :] for place, offsets in held.items()}
+    newest = {tp: offsets[-(_LETTERS_READ // len(held)) :] for tp, offsets in held.items()}
     reasons = Counter(
-        str(describe(letter)["reason"]) for _, records in reader.read(newest) for letter in records.messages
+        str(describe_dead_letter(letter)["reason"]) for _, records in reader.read(newest) for letter in records.messages
     )
     return {"count": reasons.total(), "complete": newest == held, "reasons": dict(reasons.most_common())}

@@ -8,8 +8,8 @@ from confluent_kafka import OFFSET_BEGINNING, KafkaError, Message
 
 from pipeline.kafka import clients, topics
 from pipeline.kafka.failures import failure
-from pipeline.kafka.offsets import Lookups
-from pipeline.kafka.records import place_of, runs
+from pipeline.kafka.offsets import OffsetLookup
+from pipeline.kafka.records import runs, topic_partition_of
 from pipeline.settings import Settings
 
 _STEP, _WAIT_SECONDS = 5000, 0.05
@@ -20,20 +20,20 @@ _HARMLESS = (KafkaError._PARTITION_EOF, KafkaError.GROUP_AUTHORIZATION_FAILED)
 def tail(settings: Settings, name: str, from_start: bool, notify: Callable[[str], None]) -> Iterator[list[Message]]:
     """The records of the topic with this short name, each partition's in order. A list is empty if none came for a moment."""
     clients.reach(settings, patience=5)
-    places, lookups = topics.places_of(settings, name), Lookups(settings)
-    starts = lookups.first_offsets(places) if from_start else lookups.end_offsets(places, committed=True)
+    tps, lookups = topics.topic_partitions_of(settings, name), OffsetLookup(settings)
+    starts = lookups.first_offsets(tps) if from_start else lookups.end_offsets(tps, committed=True)
     with contextlib.closing(clients.consumer(settings)) as consumer:
-        consumer.assign([confluent_kafka.TopicPartition(*place, start) for place, start in starts.items()])
+        consumer.assign([confluent_kafka.TopicPartition(*tp, start) for tp, start in starts.items()])
         while True:
             records: list[Message] = []
             for run in runs(consumer.consume(_STEP, _WAIT_SECONDS)):
-                place, error = place_of(run[0]), run[0].error()
+                tp, error = topic_partition_of(run[0]), run[0].error()
                 if error is None:
                     records += run
                 elif error.code() == KafkaError._AUTO_OFFSET_RESET:
-                    notify(f"the next offset of {place} is no longer there; going on from its first")
-                    consumer.incremental_unassign([confluent_kafka.TopicPartition(*place)])
-                    consumer.incremental_assign([confluent_kafka.TopicPartition(*place, OFFSET_BEGINNING)])
+                    notify(f"the next offset of {tp} is no longer there; going on from its first")
+                    consumer.incremental_unassign([confluent_kafka.TopicPartition(*tp)])
+                    consumer.incremental_assign([confluent_kafka.TopicPartition(*tp, OFFSET_BEGINNING)])
                 elif error.code() not in _HARMLESS:
-                    raise failure(error, str(place))
+                    raise failure(error, str(tp))
             yield records

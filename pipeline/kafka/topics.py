@@ -10,7 +10,7 @@ from kafka import errors
 from kafka.admin import ConfigResource
 
 from pipeline.errors import SettingsError, TryAgain
-from pipeline.kafka.admin import administrator, check
+from pipeline.kafka.admin import admin_client, raise_for_code
 from pipeline.kafka.records import TopicPartition
 from pipeline.settings import Settings
 
@@ -39,7 +39,7 @@ OPTIONAL_CONFIGS: dict[str, dict[str, str]] = {
     "contexts-changelog": {**_COMPACTED, "segment.bytes": str(16 << 20)},
     "checkpoints": {**_COMPACTED, "segment.bytes": str(4 << 20)},
 }
-STREAM = tuple(name for name in CONFIGS if name != "aspects")  # those that every run needs
+CORE_TOPICS = tuple(name for name in CONFIGS if name != "aspects")  # those that every run needs
 
 
 class Topic(NamedTuple):
@@ -50,16 +50,16 @@ class Topic(NamedTuple):
     replicas: int = 1
     configs: Mapping[str, str] = {}  # empty for --input-topic, whose settings we may not be allowed to read
 
-    def places(self) -> list[TopicPartition]:
+    def topic_partitions(self) -> list[TopicPartition]:
         return [TopicPartition(self.name, partition) for partition in range(self.partitions)]
 
 
-def ensure(settings: Settings, names: Iterable[str] = STREAM) -> dict[str, Topic]:
+def ensure(settings: Settings, names: Iterable[str] = CORE_TOPICS) -> dict[str, Topic]:
     """The topics of these short names, made if need be. Raises SettingsError where one would lose or corrupt data."""
     wanted = {settings.topic(name): name for name in names}
     if settings.input_topic in {f"{settings.prefix}.{name}" for name in CONFIGS.keys() - {"comments"}}:
         raise SettingsError(f"--input-topic {settings.input_topic} is a topic that the pipeline writes")
-    with administrator(settings) as admin:
+    with admin_client(settings) as admin:
         found = _metadata(admin, wanted)
         if missing := [topic for topic in wanted if topic not in found]:
             if settings.input_topic in missing:
@@ -68,7 +68,7 @@ def ensure(settings: Settings, names: Iterable[str] = STREAM) -> dict[str, Topic
             for topic in missing:
                 _create(admin, topic, wanted[topic], len(paired[0]) if paired else settings.partitions)
         deadline = time.monotonic() + _NEW_TOPIC_SECONDS
-        while len(topics := describe(admin, settings, wanted.values())) < len(wanted):
+        while len(topics := describe_topics(admin, settings, wanted.values())) < len(wanted):
             if time.monotonic() > deadline:
                 unknown = ", ".join(topic for topic, name in wanted.items() if name not in topics)
                 raise TryAgain(f"Kafka does not describe {unknown}: it is very new, or we lack the ACL DescribeConfigs")
@@ -80,16 +80,16 @@ def ensure(settings: Settings, names: Iterable[str] = STREAM) -> dict[str, Topic
     return topics
 
 
-def places_of(settings: Settings, name: str) -> list[TopicPartition]:
+def topic_partitions_of(settings: Settings, name: str) -> list[TopicPartition]:
     """The partitions of a topic that must exist. It needs no right but to read the topic."""
     topic = settings.topic(name)
-    with administrator(settings) as admin:
+    with admin_client(settings) as admin:
         if not (found := _metadata(admin, [topic])):
             raise SettingsError(f"there is no topic {topic} on {settings.brokers}: `moodvane run` makes it")
     return [TopicPartition(topic, partition) for partition in range(len(found[topic]["partitions"]))]
 
 
-def describe(admin: Any, settings: Settings, names: Iterable[str]) -> dict[str, Topic]:
+def describe_topics(admin: Any, settings: Settings, names: Iterable[str]) -> dict[str, Topic]:
     """The topics of these short names as they are now, less those that a broker does not know."""
     wanted = {settings.topic(name): name for name in names}
     found = _metadata(admin, wanted)
@@ -128,7 +128,7 @@ def _metadata(admin: Any, topics: Iterable[str]) -> dict[str, Any]:
     found = {}
     for topic in admin.describe_topics(list(topics)):
         if topic["error_code"] not in (errors.UnknownTopicOrPartitionError.errno, errors.LeaderNotAvailableError.errno):
-            check(topic["error_code"], f"topic {topic['name']}")
+            raise_for_code(topic["error_code"], f"topic {topic['name']}")
             found[topic["name"]] = topic
     return found
 

@@ -3,12 +3,13 @@
 import numpy as np
 from msgspec import Struct, structs
 
-from pipeline.context.events import NEGATIVE, NEUTRAL, NO_CONTEXT, ONE, UNKNOWN, Records
-from pipeline.reports import measures
+from pipeline.classifier.labels import NEGATIVE, NEUTRAL, ONE, UNKNOWN, are_negative
+from pipeline.columnar.spans import Doubles, Ints
+from pipeline.context.events import NO_CONTEXT, StructArray
+from pipeline.reports import metrics
 from pipeline.reports.headline import Headline, headline
-from pipeline.reports.replay import Stream, replay, shuffled, threads_of
+from pipeline.reports.replay import LabelledStream, replay, shuffled, threads_of
 from pipeline.settings import Settings
-from pipeline.spans import Ints
 
 RULES = {"raw": "none", "paper": "paper", "adaptive": "adaptive"}
 COURSE_LENGTH = 60
@@ -38,7 +39,7 @@ class Outcome(Struct):
     gain_by_length: list[Band]
 
 
-class Course(Struct):
+class ThreadTrace(Struct):
     """The first polar comments of the thread that has most of its rarer label."""
 
     context: str
@@ -58,30 +59,30 @@ class Evaluation(Struct):
     unknown_share: float
     rules: dict[str, Outcome]
     shuffled: dict[str, Outcome]
-    course: Course | None
+    course: ThreadTrace | None
 
 
-def evaluate(stream: Stream, settings: Settings) -> Evaluation:
+def evaluate(stream: LabelledStream, settings: Settings) -> Evaluation:
     """`settings` are those that the stream was gathered with. The headline is under their rule; below it, every rule is tried."""
     comments, truth = stream.comments, stream.truth
     threads, polar = threads_of(comments), truth <= NEGATIVE
-    lone, blocks = measures.lone_dissent(truth, threads), measures.blocks_of(threads)
+    lone, blocks = metrics.lone_dissent(truth, threads), metrics.blocks_of(threads)
     bands = np.log2(np.bincount(threads)).astype(np.int64)[threads][polar] // 2
 
-    def verdicts_of(source: Stream) -> dict[str, Records]:
+    def verdicts_of(source: LabelledStream) -> dict[str, StructArray]:
         return {name: replay(source, structs.replace(settings, rule=rule)) for name, rule in RULES.items()}
 
-    def right(verdicts: Records) -> Ints:
-        return np.asarray((verdicts["negative"] > ONE // 2) == truth, np.int64)[polar]
+    def right(verdicts: StructArray) -> Ints:
+        return np.asarray(are_negative(verdicts["negative"]) == truth, np.int64)[polar]
 
     real = verdicts_of(stream)
-    raw = measures.measure(measures.resample(measures.count(truth, real["raw"], lone, blocks)))
+    raw = metrics.measure(metrics.resample(metrics.count(truth, real["raw"], lone, blocks)))
 
-    def outcome(verdicts: Records) -> Outcome:
-        counts = measures.resample(measures.count(truth, verdicts, lone, blocks))
-        values = measures.measure(counts)
+    def outcome(verdicts: StructArray) -> Outcome:
+        counts = metrics.resample(metrics.count(truth, verdicts, lone, blocks))
+        values = metrics.measure(counts)
         values["gain"] = values["accuracy"] - raw["accuracy"]
-        bins, scores = measures.bins_of(verdicts)[polar], verdicts["negative"][polar] / ONE
+        bins, scores = metrics.bins_of(verdicts)[polar], verdicts["negative"][polar] / ONE
         gains = right(verdicts) - right(real["raw"])
         return Outcome(
             {name: _estimate(samples, bool(np.ptp(blocks[polar]))) for name, samples in values.items()},
@@ -108,23 +109,23 @@ def evaluate(stream: Stream, settings: Settings) -> Evaluation:
     )
 
 
-def _estimate(samples: measures.Doubles, resampled: bool) -> Estimate | None:
+def _estimate(samples: Doubles, resampled: bool) -> Estimate | None:
     if np.isnan(samples[0]):
         return None
     low, high = np.nanquantile(samples[1:], [0.025, 0.975]).tolist() if resampled else (None, None)
     return Estimate(float(samples[0]), low, high)
 
 
-def _course(stream: Stream, threads: Ints, verdicts: dict[str, Records]) -> Course | None:
+def _course(stream: LabelledStream, threads: Ints, verdicts: dict[str, StructArray]) -> ThreadTrace | None:
     polar = stream.truth <= NEGATIVE
     sizes, negatives = np.bincount(threads, polar), np.bincount(threads, stream.truth == NEGATIVE)
     chosen = np.lexsort((sizes, np.minimum(negatives, sizes - negatives)))[-1]
     rows = np.flatnonzero(polar & (threads == chosen))[:COURSE_LENGTH]
     if len(rows) < 2:
         return None
-    return Course(
+    return ThreadTrace(
         stream.names[stream.comments[["high", "low"]][rows[0]].tolist()],
         stream.truth[rows].tolist(),
         {name: (each["negative"][rows] / ONE).tolist() for name, each in verdicts.items()},
-        (verdicts["raw"]["share"][rows] / ONE).tolist(),
+        np.where(verdicts["raw"]["size"], verdicts["raw"]["share"] / ONE, 0)[rows].tolist(),
     )

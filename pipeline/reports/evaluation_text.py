@@ -1,9 +1,9 @@
 """An evaluation in words and table cells, for the terminal and the page alike."""
 
 from pipeline.reports.evaluation import Estimate, Evaluation
-from pipeline.reports.measures import TITLES
+from pipeline.reports.metrics import TITLES
 
-Table = tuple[list[str], list[list[str]]]  # headings, and rows
+TextTable = tuple[list[str], list[list[str]]]  # headings, and rows
 
 
 def summary(result: Evaluation) -> str:
@@ -25,7 +25,7 @@ def summary(result: Evaluation) -> str:
     return " ".join(sentences)
 
 
-def headline_tables(result: Evaluation) -> list[Table]:
+def headline_tables(result: Evaluation) -> list[TextTable]:
     """Each class's recall and confusion, and the worst misses if there are any."""
     head = result.headline
     calls = list(next(iter(head.confusion.values())))
@@ -48,7 +48,7 @@ def two_class_note(result: Evaluation) -> str:
     )
 
 
-def two_class_tables(result: Evaluation) -> list[Table]:
+def two_class_tables(result: Evaluation) -> list[TextTable]:
     """The stream as it is and, if it has threads, the control."""
     streams = {"in stream order": result.rules} | ({"threads shuffled": result.shuffled} if result.threads else {})
     titles = TITLES | {"gain": "gain in accuracy"}

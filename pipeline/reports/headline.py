@@ -3,8 +3,9 @@
 import numpy as np
 from msgspec import Struct
 
-from pipeline.context.events import LABELS, NEGATIVE, NEUTRAL, POSITIVE, UNKNOWN, Records
-from pipeline.reports.replay import Stream, confidence_in
+from pipeline.classifier.labels import LABELS, NEGATIVE, NEUTRAL, POSITIVE, UNKNOWN
+from pipeline.context.events import StructArray
+from pipeline.reports.replay import LabelledStream, confidence_in
 
 MOST_MISSES = 10
 _CLASSES = (NEGATIVE, NEUTRAL, POSITIVE)
@@ -40,7 +41,7 @@ class Headline(Struct):
     worst_misses: list[Miss]
 
 
-def headline(stream: Stream, verdicts: Records, rule: str) -> Headline:
+def headline(stream: LabelledStream, verdicts: StructArray, rule: str) -> Headline:
     """`verdicts` are the stream's under `rule`."""
     labelled = stream.truth != UNKNOWN
     cells = np.bincount((stream.truth * 4 + verdicts["label"])[labelled], minlength=16).reshape(4, 4)
@@ -64,7 +65,7 @@ def headline(stream: Stream, verdicts: Records, rule: str) -> Headline:
     )
 
 
-def _worst_misses(stream: Stream, verdicts: Records) -> list[Miss]:
+def _worst_misses(stream: LabelledStream, verdicts: StructArray) -> list[Miss]:
     """Those with the least confidence in the expected label, each text once."""
     confidence = confidence_in(stream.truth, verdicts["negative"], stream.comments["neutral"])
     misses: dict[str, Miss] = {}

@@ -2,14 +2,14 @@
 
 import numpy as np
 
+from pipeline.classifier.labels import LABELS, NEGATIVE, POSITIVE
 from pipeline.classifier.model import Model
-from pipeline.context.events import LABELS, NEGATIVE, POSITIVE
 from pipeline.files.scoring import Corrected
 from pipeline.intake.fields import Fields
 from pipeline.reports import mood_aspects, mood_timeline
-from pipeline.reports.mood_contexts import LARGE, Soured, Standings, entries_in
-from pipeline.reports.mood_sample import Sample
-from pipeline.reports.mood_words import Usage
+from pipeline.reports.mood_contexts import LARGE, AlertCollector, ContextRanking, entries_in
+from pipeline.reports.mood_sample import ReservoirSample
+from pipeline.reports.mood_words import WordCounts
 from pipeline.reports.page import plain, render
 from pipeline.settings import Settings
 
@@ -22,22 +22,22 @@ class MoodReport:
     def __init__(self, settings: Settings, model: Model) -> None:
         self._settings, self._model, self._fields = settings, model, Fields(settings.field, ())
         self._labels = np.zeros((len(LABELS), len(LABELS)), np.int64)  # raw by corrected
-        self._timeline, self._standings, self._soured = mood_timeline.Timeline(), Standings(), Soured()
-        self._sample = Sample(_SAMPLE, self._fields)
-        self._samples: dict[str, Sample] = {}  # of the soured contexts, from the batch that brings the alert
+        self._timeline, self._standings, self._soured = mood_timeline.Timeline(), ContextRanking(), AlertCollector()
+        self._sample = ReservoirSample(_SAMPLE, self._fields)
+        self._samples: dict[str, ReservoirSample] = {}  # of the soured contexts, from the batch that brings the alert
 
     def add(self, corrected: Corrected) -> None:
         scored, verdicts, alerts = corrected
-        events, wholes = scored.events, np.flatnonzero(scored.events["whole"])
-        raw, final = events["label"][wholes].astype(np.int64), verdicts["label"][wholes].astype(np.int64)
+        events, primaries = scored.events, np.flatnonzero(scored.events["is_primary"])
+        raw, final = events["label"][primaries].astype(np.int64), verdicts["label"][primaries].astype(np.int64)
         self._labels += np.bincount(raw * len(LABELS) + final, minlength=self._labels.size).reshape(self._labels.shape)
-        self._timeline.add(events["time_ms"][wholes], raw, final)
+        self._timeline.add(events["time_ms"][primaries], raw, final)
         self._standings.add(scored)
-        self._sample.add(scored, wholes)
+        self._sample.add(scored, primaries)
         if alerts:
             self._soured.add(alerts)
             self._samples = {
-                context: self._samples.get(context) or Sample(_CONTEXT_SAMPLE, self._fields)
+                context: self._samples.get(context) or ReservoirSample(_CONTEXT_SAMPLE, self._fields)
                 for context in self._soured.leading()
             }
         sided = np.flatnonzero(events["label"] <= NEGATIVE)
@@ -48,9 +48,9 @@ class MoodReport:
         model = self._model
         series, items = self._timeline.series(), self._sample.items
         alert_times = [alert.time_ms for alert in self._soured.alerts if alert.time_ms is not None]
-        usage = Usage(items)
+        usage = WordCounts(items)
         soured = [
-            (context, alerts, Usage(sample.items).driving(NEGATIVE, model, 8, usage), len(sample.items))
+            (context, alerts, WordCounts(sample.items).driving(NEGATIVE, model, 8, usage), len(sample.items))
             for context, alerts in self._soured.leading().items()
             for sample in [self._samples[context]]
         ]

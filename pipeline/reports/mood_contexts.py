@@ -6,22 +6,23 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pipeline.context.events import NEGATIVE, NO_CONTEXT, Scored
+from pipeline.classifier.labels import NEGATIVE
+from pipeline.columnar.spans import Ints
+from pipeline.context.events import NO_CONTEXT, Scored
 from pipeline.messages import Alert
-from pipeline.spans import Ints
 
 LARGE = 20  # comments that take a side
 _MOST_ALERTS = 200
 _MOST_SOURED = 10
 
 
-class Standing(NamedTuple):
+class ContextCounts(NamedTuple):
     context: str
     sided: int
     negative: int
 
 
-class Standings:
+class ContextRanking:
     """Raw verdicts by context. Past `capacity` the smaller half is forgotten, and `exact` turns false."""
 
     def __init__(self, capacity: int = 50_000) -> None:
@@ -48,16 +49,16 @@ class Standings:
             self._names = {key: self._names[key] for key in self._keys[self._sided >= LARGE].tolist()}
             self.exact = False
 
-    def most_negative(self, count: int = 10) -> list[Standing]:
+    def most_negative(self, count: int = 10) -> list[ContextCounts]:
         """Of the large ones that are mostly negative, those whose share is most surely high."""
         sour = (self._sided >= LARGE) & (2 * self._negative > self._sided)
         rows = zip(self._keys[sour].tolist(), self._sided[sour].tolist(), self._negative[sour].tolist(), strict=True)
-        standings = (Standing(self._names[key], sided, negative) for key, sided, negative in rows)
+        standings = (ContextCounts(self._names[key], sided, negative) for key, sided, negative in rows)
         surest = heapq.nsmallest(count, standings, lambda s: (1 / math.sqrt(s.sided) - s.negative / s.sided, s.context))
         return sorted(surest, key=lambda standing: -standing.negative / standing.sided)
 
 
-class Soured:
+class AlertCollector:
     """Counts every alert, and keeps the sharpest."""
 
     def __init__(self) -> None:

@@ -4,25 +4,25 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pipeline.columnar.spans import Ints
 from pipeline.context.events import THREAD, Scored
 from pipeline.intake.fields import Fields
-from pipeline.spans import Ints
 
 _LONGEST = 2000  # characters
 
 
-class Said(NamedTuple):
+class SampledComment(NamedTuple):
     text: str  # blank where the result carries none
     label: int  # the raw one
     whole: bool  # false where there is no more than a snippet
 
 
-class Sample:
+class ReservoirSample:
     """Every entry draws a lot, and the lowest are kept, in order: any start of `items` is a sample too."""
 
     def __init__(self, size: int, fields: Fields) -> None:
         self.offered = 0
-        self.items: list[Said] = []
+        self.items: list[SampledComment] = []
         self._size, self._fields = size, fields
         self._lots, self._chance = np.zeros(0), np.random.default_rng(0)
 
@@ -38,15 +38,15 @@ class Sample:
         new = iter(self._read(scored, entries[kept[kept >= held] - held]))
         self._lots, self.items = lots[kept], [self.items[n] if n < held else next(new) for n in kept.tolist()]
 
-    def _read(self, scored: Scored, entries: Ints) -> list[Said]:
+    def _read(self, scored: Scored, entries: Ints) -> list[SampledComment]:
         # A comment's entries are neighbours, and only its thread's can come before the whole one.
-        events, wholes = scored.events[entries], np.flatnonzero(scored.events["whole"])
-        before = (events["whole"] == 0) & (events["kind"] == THREAD)
-        carriers = wholes[np.searchsorted(wholes, entries + before, "right") - 1].tolist()
+        events, primaries = scored.events[entries], np.flatnonzero(scored.events["is_primary"])
+        before = (events["is_primary"] == 0) & (events["kind"] == THREAD)
+        carriers = primaries[np.searchsorted(primaries, entries + before, "right") - 1].tolist()
         texts = self._fields.column("text", [self._fields.decode(scored.part(entry, "comment")) for entry in carriers])
         return [
-            Said(text[:_LONGEST], label, True)
+            SampledComment(text[:_LONGEST], label, True)
             if isinstance(text, str)
-            else Said(scored.part(entry, "snippet").decode(), label, False)
+            else SampledComment(scored.part(entry, "snippet").decode(), label, False)
             for entry, text, label in zip(entries.tolist(), texts, events["label"].tolist(), strict=True)
         ]

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from markupsafe import Markup
 
-from pipeline.context.events import NEGATIVE
+from pipeline.classifier.labels import NEGATIVE
+from pipeline.columnar.spans import Ints
 from pipeline.intake.times import NO_TIME
 from pipeline.reports.charts import Axis, histogram, line_chart
-from pipeline.spans import Ints
 
 _MINUTE, _HOUR, _DAY = 60_000, 3_600_000, 86_400_000
 # Each width divides the next, so that buckets merge exactly.

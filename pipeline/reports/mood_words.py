@@ -9,10 +9,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from pipeline.classifier.cleanup import clean
+from pipeline.classifier.labels import NEGATIVE, POSITIVE
 from pipeline.classifier.model import Model
-from pipeline.context.events import NEGATIVE, POSITIVE
-from pipeline.reports.mood_sample import Said
-from pipeline.spans import Spans
+from pipeline.columnar.spans import Spans
+from pipeline.reports.mood_sample import SampledComment
 
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
 # The model's least confidence in a word on its own, and the most that it may find it neutral, as it does function words.
@@ -40,17 +40,17 @@ def _words(text: str) -> set[str]:
     return {word or pair for word, pair in _pattern().findall(plain)}
 
 
-class Usage:
+class WordCounts:
     """How many of a sample's negative and positive comments use each word."""
 
-    def __init__(self, sample: Sequence[Said]) -> None:
+    def __init__(self, sample: Sequence[SampledComment]) -> None:
         self._uses: dict[int, Counter[str]] = {NEGATIVE: Counter(), POSITIVE: Counter()}
         self._sizes = Counter(said.label for said in sample if said.text)
         for said, text in zip(sample, clean(Spans.of([said.text for said in sample])).strings(), strict=True):
             if said.label in self._uses:
                 self._uses[said.label].update(_words(text or ""))
 
-    def driving(self, side: int, model: Model, count: int, within: "Usage | None" = None) -> list[Word]:
+    def driving(self, side: int, model: Model, count: int, within: "WordCounts | None" = None) -> list[Word]:
         """A soured context has few positive comments to compare with, so its words must lean `within` the file too."""
         uses, least = self._uses[side], 1 + (self._sizes[side] >= 50)
         words = [word for word, n in uses.items() if n >= least and self._leans(word, side, _RATIO)]

@@ -7,15 +7,15 @@ from pathlib import Path
 
 import numpy as np
 
-from pipeline.aspects.method import Method
+from pipeline.aspects.extractor import AspectExtractor
 from pipeline.aspects.reading import ReviewReader
+from pipeline.columnar.spans import Spans
 from pipeline.intake.comments import Batch
 from pipeline.intake.rejects import Reject
 from pipeline.intake.times import NO_TIME
 from pipeline.kafka.records import OVERHEAD
 from pipeline.messages import Aspects
 from pipeline.settings import Settings
-from pipeline.spans import Spans
 from pipeline.streaming import metrics
 from pipeline.streaming.outbox import BY_KEY, Outbox
 from pipeline.streaming.poison_records import PoisonFilter
@@ -25,32 +25,36 @@ from pipeline.streaming.truncate import encode_within
 
 
 class AspectStage(Stage):
-    name, source, vital, chunk_size = "aspects", "comments", False, 50
+    name, source, affects_health, chunk_size = "aspects", "comments", False, 50
 
-    def __init__(self, settings: Settings, method: Method) -> None:
-        self._reader, self._method, self._poison = ReviewReader(settings), method, PoisonFilter(self.name, self.canary)
+    def __init__(self, settings: Settings, extractor: AspectExtractor) -> None:
+        self._reader, self._extractor, self._poison = (
+            ReviewReader(settings),
+            extractor,
+            PoisonFilter(self.name, self.canary),
+        )
         self._counters = {
             (name, label): metrics.ASPECT_MENTIONS.labels(name, label)
-            for name in method.names[: metrics.MOST_ASPECTS]
+            for name in extractor.names[: metrics.MOST_ASPECTS]
             for label in ("positive", "negative", "neutral")
         }
 
     def process(self, chunk: Chunk) -> None:
         records, times = chunk.records, np.full(len(chunk.records.offsets), NO_TIME)
-        batch = Batch(records.values, f"{chunk.place.topic}:{chunk.place.partition}:", records.offsets, times)
+        batch = Batch(records.values, f"{chunk.tp.topic}:{chunk.tp.partition}:", records.offsets, times)
 
         def attempt(rows: slice) -> None:
             if reviews := self._reader.read(batch.take(rows))[0]:
-                self._write(self._method.analyze(reviews), chunk.outbox)
+                self._write(self._extractor.analyze(reviews), chunk.outbox)
 
-        def blame(row: int, reject: Reject) -> None:
+        def on_poison(row: int, reject: Reject) -> None:
             reject = reject._replace(message=f"for the aspects stage only: {reject.message}")
             chunk.outbox.dead_letter([chunk.dead_letter(row, reject)])
 
-        self._poison.run(range(len(times)), attempt, blame)
+        self._poison.run(range(len(times)), attempt, on_poison)
 
     def canary(self) -> None:
-        self._write(self._method.analyze(ReviewReader(Settings()).read(sample_batch())[0]), Outbox(TOPICS))
+        self._write(self._extractor.analyze(ReviewReader(Settings()).read(sample_batch())[0]), Outbox(TOPICS))
 
     def _write(self, messages: list[Aspects], outbox: Outbox) -> None:
         room = outbox.limit("aspects") - OVERHEAD

@@ -6,14 +6,14 @@ from collections.abc import Mapping, Sequence
 
 import msgspec
 
+from pipeline.columnar.spans import Spans
 from pipeline.errors import AccessDenied, Fenced, SettingsError, TryAgain
 from pipeline.intake.times import parse_time
 from pipeline.kafka import clients
-from pipeline.kafka.offsets import Lookups, Offsets
-from pipeline.kafka.reader import Reader
-from pipeline.kafka.topics import STREAM, Topic, ensure
+from pipeline.kafka.offsets import OffsetLookup, Offsets
+from pipeline.kafka.reader import RangeReader
+from pipeline.kafka.topics import CORE_TOPICS, Topic, ensure
 from pipeline.settings import Settings
-from pipeline.spans import Spans
 from pipeline.streaming import checkpoints
 from pipeline.streaming.checkpoints import Checkpoint, Layout, Stored
 from pipeline.streaming.outbox import Write
@@ -23,7 +23,7 @@ _ATTEMPTS = 6
 START_OVER = "start afresh under another --prefix, with --input-topic and --start TIME to go on where this one stopped"
 
 
-def prepare(settings: Settings, stage: str, patience: float, names: Sequence[str] = STREAM) -> dict[str, Topic]:
+def prepare(settings: Settings, stage: str, patience: float, names: Sequence[str] = CORE_TOPICS) -> dict[str, Topic]:
     """Raises SettingsError if this worker would corrupt what is stored, and TryAgain if Kafka cannot be reached."""
     if settings.start not in ("earliest", "latest") and parse_time(settings.start) is None:
         raise SettingsError(
@@ -37,7 +37,7 @@ def prepare(settings: Settings, stage: str, patience: float, names: Sequence[str
             f"{scored.name} has {scored.partitions} partitions and {changelog.name} has {changelog.partitions}, "
             f"but they must match: make them again if they are empty, or {START_OVER}"
         )
-    reader = Reader(settings)
+    reader = RangeReader(settings)
     for attempts_left in reversed(range(_ATTEMPTS)):  # workers that start together fence each other
         try:
             if _missing(settings, reader, topics, stage, wait=False):
@@ -50,7 +50,7 @@ def prepare(settings: Settings, stage: str, patience: float, names: Sequence[str
     return topics
 
 
-def _store_missing(settings: Settings, reader: Reader, topics: Mapping[str, Topic], stage: str) -> None:
+def _store_missing(settings: Settings, reader: RangeReader, topics: Mapping[str, Topic], stage: str) -> None:
     """Fence any other worker that is doing the same, and only then look at what it stored."""
     producer = TransactionalProducer(settings, f"{settings.prefix}.setup", topics["checkpoints"].limit)
     if records := _missing(settings, reader, topics, stage, wait=True):
@@ -61,7 +61,7 @@ def _store_missing(settings: Settings, reader: Reader, topics: Mapping[str, Topi
 
 
 def _missing(
-    settings: Settings, reader: Reader, topics: Mapping[str, Topic], stage: str, wait: bool
+    settings: Settings, reader: RangeReader, topics: Mapping[str, Topic], stage: str, wait: bool
 ) -> dict[str, Stored | Checkpoint]:
     """What a first run must store. A layout that is stored already is checked."""
     source, records = topics["comments"], dict[str, Stored | Checkpoint]()
@@ -76,16 +76,20 @@ def _missing(
         records["layout"] = ours
     if begun not in stored:
         records[begun] = Stored()
-        for place, offset in _first_offsets(reader.lookups, source, settings.start).items():
-            records[checkpoints.key_of(stage, place)] = Checkpoint(source.id, offset)
+        for tp, offset in _first_offsets(reader.lookups, source, settings.start).items():
+            records[checkpoints.key_of(stage, tp)] = Checkpoint(source.id, offset)
     return records
 
 
-def _first_offsets(lookups: Lookups, source: Topic, start: str) -> Offsets:
+def _first_offsets(lookups: OffsetLookup, source: Topic, start: str) -> Offsets:
     if start == "latest":
-        return lookups.end_offsets(source.places(), committed=True)
+        return lookups.end_offsets(source.topic_partitions(), committed=True)
     time_ms = parse_time(start)
-    return lookups.first_offsets(source.places()) if time_ms is None else lookups.offsets_at(source.places(), time_ms)
+    return (
+        lookups.first_offsets(source.topic_partitions())
+        if time_ms is None
+        else lookups.offsets_at(source.topic_partitions(), time_ms)
+    )
 
 
 def _compare(ours: Layout, stored: Layout, topics: Mapping[str, Topic]) -> None:

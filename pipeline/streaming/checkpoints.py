@@ -10,7 +10,7 @@ from typing import TypeVar
 import msgspec
 
 from pipeline.errors import SettingsError
-from pipeline.kafka.reader import Reader
+from pipeline.kafka.reader import RangeReader
 from pipeline.kafka.records import TopicPartition
 from pipeline.kafka.topics import Topic, is_another_topic
 
@@ -52,8 +52,8 @@ class _Metadata(msgspec.Struct):
 S = TypeVar("S", bound=Stored | Checkpoint)
 
 
-def key_of(stage: str, place: TopicPartition) -> str:
-    return f"{stage}/{place.topic}/{place.partition}"
+def key_of(stage: str, tp: TopicPartition) -> str:
+    return f"{stage}/{tp.topic}/{tp.partition}"
 
 
 def as_metadata(checkpoint: Checkpoint, topics: Mapping[str, Topic]) -> str:
@@ -72,18 +72,18 @@ def from_metadata(metadata: str | None, topics: Mapping[str, Topic]) -> Checkpoi
     return None if stale else decode(bytes(found.checkpoint), Checkpoint)
 
 
-def read(reader: Reader, topics: Mapping[str, Topic], keys: Collection[str], *, wait: bool) -> dict[str, bytes]:
+def read(reader: RangeReader, topics: Mapping[str, Topic], keys: Collection[str], *, wait: bool) -> dict[str, bytes]:
     """The last committed values of those keys that have one. It searches back from the end, in growing steps.
 
     Without `wait` it reads only up to the first open transaction.
     """
-    place = TopicPartition(topics["checkpoints"].name, PARTITION)
-    unread, step, wanted = reader.whole([place], wait=wait)[place], 20_000, {key.encode() for key in keys}
+    tp = TopicPartition(topics["checkpoints"].name, PARTITION)
+    unread, step, wanted = reader.offset_ranges([tp], wait=wait)[tp], 20_000, {key.encode() for key in keys}
     found: dict[bytes | None, bytes | None] = {}
     while unread and not wanted <= found.keys():
         older = {
             message.key(): message.value()
-            for _, records in reader.read({place: unread[-step:]})
+            for _, records in reader.read({tp: unread[-step:]})
             for message in records.messages
             if message.key() in wanted
         }

@@ -7,20 +7,20 @@ import msgspec
 import numpy as np
 
 from pipeline.classifier.model import Model
+from pipeline.columnar.spans import Spans
 from pipeline.intake.comments import Batch, Dropped
 from pipeline.intake.times import NO_TIME
+from pipeline.job.results import FRAME_BYTES
+from pipeline.job.stages import STEP, Scorer, group_by_partition
 from pipeline.kafka.records import OVERHEAD
 from pipeline.kafka.topics import Topic
 from pipeline.messages import MAX_COMMENT_BYTES, MAX_NAME_BYTES
-from pipeline.results import FRAME_BYTES
 from pipeline.settings import Settings
-from pipeline.spans import Spans
-from pipeline.stages import STEP, Scorer, shares
 from pipeline.streaming import metrics, origins
 from pipeline.streaming.outbox import Outbox
-from pipeline.streaming.packing import pack
 from pipeline.streaming.poison_records import PoisonFilter
 from pipeline.streaming.samples import COMMENT, sample_chunk
+from pipeline.streaming.scored_format import pack
 from pipeline.streaming.stage import Chunk, Stage
 
 # What a result usually adds to its comment at most. One that adds more, by escapes, is caught when it is written.
@@ -52,15 +52,15 @@ class ClassifierStage(Stage):
     def _score(self, scorer: Scorer, chunk: Chunk, rows: slice) -> Outbox:
         records, outbox, dropped = chunk.records, Outbox(chunk.outbox.topics), Dropped()
         times = np.where(records.times < 0, NO_TIME, records.times)
-        batch = Batch(records.values, f"{chunk.place.topic}:{chunk.place.partition}:", records.offsets, times)
+        batch = Batch(records.values, f"{chunk.tp.topic}:{chunk.tp.partition}:", records.offsets, times)
         limit = outbox.limit("scored") - origins.FIXED_BYTES
         for start in range(rows.start, rows.stop, STEP):
             (scored, partitions, comments), own = scorer.score(batch.take(slice(start, min(start + STEP, rows.stop))))
             dropped |= {start + row: why for row, why in own.items()}
             offsets = records.offsets[start + comments]
-            for partition, entries in shares(partitions, self._settings.partitions):
+            for partition, entries in group_by_partition(partitions, self._settings.partitions):
                 values, firsts = pack(scored, entries, limit, origins.ENTRY_BYTES)
-                headers = [origins.header(chunk.place, offsets[entries[a:b]]) for a, b in itertools.pairwise(firsts)]
+                headers = [origins.header(chunk.tp, offsets[entries[a:b]]) for a, b in itertools.pairwise(firsts)]
                 outbox.add("scored", partition, Spans.nulls(values.size), values, headers)
         if dropped:
             outbox.dead_letter([chunk.dead_letter(row, why) for row, why in sorted(dropped.items()) if why])

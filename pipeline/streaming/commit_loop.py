@@ -8,15 +8,15 @@ from typing import NamedTuple
 
 import msgspec
 
+from pipeline.columnar.spans import Spans
 from pipeline.errors import Fenced, TryAgain
 from pipeline.kafka.records import TopicPartition
 from pipeline.kafka.topics import Topic, is_another_topic
-from pipeline.spans import Spans
 from pipeline.streaming import checkpoints, metrics
+from pipeline.streaming.commit_policy import CommitPolicy
 from pipeline.streaming.fetcher import Fetcher
-from pipeline.streaming.group import GroupMember, Listener
+from pipeline.streaming.group import GroupMember, RebalanceListener
 from pipeline.streaming.outbox import Write
-from pipeline.streaming.pacing import CommitPolicy
 from pipeline.streaming.producer import Rebalanced, TransactionalProducer
 from pipeline.streaming.stage import Chunk, Stage, StateCorrupted
 from pipeline.streaming.task import PartitionTask
@@ -54,7 +54,7 @@ class CommitLoop:
         self._unsettled = False  # whether a spent producer left a transaction open
         self._behind = False
         self._next_tick = self._pause = 0.0
-        clients.member.join(manager.topics, Listener(manager.assign, self._revoked, self._lost))
+        clients.member.join(manager.topics, RebalanceListener(manager.assign, self._revoked, self._lost))
 
     def run_once(self) -> None:
         """One turn, of about a tenth of a second at most while Kafka answers."""
@@ -92,8 +92,8 @@ class CommitLoop:
             return
         slow = any(task.in_flight or task.has_work for task in tasks.values())
         or_first = 0 if self._uncommitted else _SLOW_STAGE_SECONDS if slow else _IDLE_SECONDS
-        for place, fetched in self._clients.fetcher.fetch(self._policy.seconds_left(now), _FETCH_BYTES, or_first):
-            tasks[place].receive(fetched, now)
+        for tp, fetched in self._clients.fetcher.fetch(self._policy.seconds_left(now), _FETCH_BYTES, or_first):
+            tasks[tp].receive(fetched, now)
         self._behind = self._clients.fetcher.has_more and not slow
 
     def _dispatch(self) -> None:
@@ -120,7 +120,7 @@ class CommitLoop:
             self._producer.poll()
         for task in self._manager.tasks.values():
             if task.ready and is_another_topic(task.committed.topic_id, self._topics[task.stage.source].id):
-                raise TryAgain(f"{task.place.topic} was deleted and made again")
+                raise TryAgain(f"{task.tp.topic} was deleted and made again")
 
     def _collect(self) -> None:
         """Take over the chunks that their agents have finished, and that change anything."""
@@ -130,8 +130,8 @@ class CommitLoop:
                 try:
                     chunk.done.result()
                 except StateCorrupted:
-                    task.careful_until = chunk.checkpoint.offset
-                    self._release([task.place])
+                    task.one_by_one_until = chunk.checkpoint.offset
+                    self._release([task.tp])
                     break
                 if chunk.comments:
                     task.comments_per_offset = chunk.comments / max(1, chunk.checkpoint.offset - task.written.offset)
@@ -163,14 +163,14 @@ class CommitLoop:
     def _commit(self) -> None:
         began, producer, tasks = self._clock(), self._producer, self._manager.tasks
         assert producer
-        changed = [tasks[place] for place in {chunk.place for chunk in self._uncommitted}]
+        changed = [tasks[tp] for tp in {chunk.tp for chunk in self._uncommitted}]
         # 1. Write each partition's checkpoint, and ask meanwhile whether the input topic is still the same one.
-        inputs = {task.place.topic: task.written.topic_id for task in changed if task.stage.source == "comments"}
+        inputs = {task.tp.topic: task.written.topic_id for task in changed if task.stage.source == "comments"}
         answers = {topic: self._clients.topic_id(topic) for topic, known in inputs.items() if known}
         producer.write([self._checkpoints(changed)])
         self.reached("written")
         # 2. Add the offsets. Kafka takes them only from a member of the group's current generation.
-        offsets = {t.place: (t.written.offset, checkpoints.as_metadata(t.written, self._topics)) for t in changed}
+        offsets = {t.tp: (t.written.offset, checkpoints.as_metadata(t.written, self._topics)) for t in changed}
         try:
             producer.send_offsets(offsets, self._clients.member.metadata())
         except Rebalanced:
@@ -194,7 +194,7 @@ class CommitLoop:
             self._fresh_producer()
 
     def _checkpoints(self, tasks: list[PartitionTask]) -> Write:
-        keys = Spans.of([checkpoints.key_of(task.stage.name, task.place) for task in tasks])
+        keys = Spans.of([checkpoints.key_of(task.stage.name, task.tp) for task in tasks])
         values = Spans.of([msgspec.json.encode(task.written) for task in tasks])
         return Write(self._topics["checkpoints"].name, checkpoints.PARTITION, keys, values)
 
@@ -211,20 +211,20 @@ class CommitLoop:
             for action in chunk.outbox.once_committed:
                 action()
 
-    def _release(self, places: list[TopicPartition]) -> None:
+    def _release(self, tps: list[TopicPartition]) -> None:
         """Commit if that can be done, then close the partitions' tasks. No open transaction holds their work after this."""
         self._send()
         if self._uncommitted:
             self._commit()
-        self._uncommitted = [chunk for chunk in self._uncommitted if chunk.place not in places]
-        self._manager.reset(place for place in places if place in self._manager.tasks)
+        self._uncommitted = [chunk for chunk in self._uncommitted if chunk.tp not in tps]
+        self._manager.reset(tp for tp in tps if tp in self._manager.tasks)
 
-    def _revoked(self, places: list[TopicPartition]) -> None:
+    def _revoked(self, tps: list[TopicPartition]) -> None:
         try:
-            self._release(places)
+            self._release(tps)
         except (TryAgain, Fenced) as error:
             self._start_over(error)
-        self._manager.remove(places)
+        self._manager.remove(tps)
 
     def _lost(self, _: list[TopicPartition]) -> None:
         self._start_over(Fenced("the group has given up on this worker"))

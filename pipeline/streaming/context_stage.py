@@ -8,27 +8,27 @@ from collections.abc import Callable, Mapping, MutableMapping
 import msgspec
 import numpy as np
 
-from pipeline.context.contexts import Contexts
+from pipeline.columnar.spans import Spans
 from pipeline.context.events import VERDICT, Scored
 from pipeline.context.table import SERIAL
 from pipeline.errors import TryAgain
 from pipeline.intake.rejects import Reject
+from pipeline.job.partition_state import PartitionState
+from pipeline.job.results import encode_results
+from pipeline.job.stages import Scorer
 from pipeline.kafka.dead_letters import DeadLetter
-from pipeline.kafka.reader import Reader
+from pipeline.kafka.reader import RangeReader
 from pipeline.kafka.records import OVERHEAD, TopicPartition
 from pipeline.kafka.topics import Topic
 from pipeline.messages import MAX_NAME_BYTES, Alert
-from pipeline.results import render
 from pipeline.settings import Settings
-from pipeline.spans import Spans
-from pipeline.stages import Scorer
 from pipeline.streaming import metrics, origins
 from pipeline.streaming.bootstrap import START_OVER
 from pipeline.streaming.checkpoints import Checkpoint
 from pipeline.streaming.outbox import BY_KEY, Outbox
-from pipeline.streaming.packing import unpack
 from pipeline.streaming.poison_records import NOT_THE_RECORDS_FAULT, PoisonFilter
 from pipeline.streaming.samples import TOPICS, sample_batch
+from pipeline.streaming.scored_format import unpack
 from pipeline.streaming.stage import Chunk, Stage, StateCorrupted, StateMismatch
 
 _NOT_OURS = Reject("InternalError", "Moodvane did not write this record")
@@ -46,17 +46,19 @@ class ContextStage(Stage):
 
     name, source, stateful = "context", "scored", True
 
-    def __init__(self, settings: Settings, topics: Mapping[str, Topic], table: MutableMapping[int, Contexts]) -> None:
+    def __init__(
+        self, settings: Settings, topics: Mapping[str, Topic], table: MutableMapping[int, PartitionState]
+    ) -> None:
         self._settings, self._changelog, self._table = settings, topics["contexts-changelog"].name, table
         self._poison = PoisonFilter(self.name, self._canary)
 
     def restore(
-        self, reader: Reader, checkpoints: Mapping[int, Checkpoint], wanted: Callable[[], bool]
+        self, reader: RangeReader, checkpoints: Mapping[int, Checkpoint], wanted: Callable[[], bool]
     ) -> dict[int, object]:
-        restored = {partition: Contexts(self._settings) for partition in checkpoints}
-        places = [TopicPartition(self._changelog, partition) for partition in checkpoints]
-        for place, records in reader.read(reader.whole(places, wait=True), wanted):
-            restored[place.partition].table.load(records.keys(), records.values)
+        restored = {partition: PartitionState(self._settings) for partition in checkpoints}
+        tps = [TopicPartition(self._changelog, partition) for partition in checkpoints]
+        for tp, records in reader.read(reader.offset_ranges(tps, wait=True), wanted):
+            restored[tp.partition].table.load(records.keys(), records.values)
         for partition, checkpoint in checkpoints.items():
             table = restored[partition].table
             table.loaded(checkpoint.serial)
@@ -70,20 +72,20 @@ class ContextStage(Stage):
         return {**restored}
 
     def open(self, partition: int, state: object) -> None:
-        assert isinstance(state, Contexts)
+        assert isinstance(state, PartitionState)
         self._table[partition] = state
 
     def close(self, partition: int) -> None:
         self._table.pop(partition, None)
 
     def process(self, chunk: Chunk) -> None:
-        self._table[chunk.place.partition].expire(time.time())
-        if chunk.careful:
+        self._table[chunk.tp.partition].expire(time.time())
+        if chunk.one_by_one:
             for row in range(len(chunk.records.offsets)):
-                self._correct_carefully(chunk, row)
+                self._correct_one_by_one(chunk, row)
         else:
             self._correct_all(chunk)
-        self._log_changes(chunk, self._table[chunk.place.partition])
+        self._log_changes(chunk, self._table[chunk.tp.partition])
 
     def _correct_all(self, chunk: Chunk) -> None:
         for rows, scored in unpack(chunk.records.values):
@@ -92,18 +94,18 @@ class ContextStage(Stage):
                 continue
             chunk.comments += len(scored.events)
             try:
-                self._correct(self._table[chunk.place.partition], scored, chunk.outbox)
+                self._correct(self._table[chunk.tp.partition], scored, chunk.outbox)
             except NOT_THE_RECORDS_FAULT:
                 raise
             except Exception as error:
                 raise StateCorrupted from error
 
-    def _log_changes(self, chunk: Chunk, contexts: Contexts) -> None:
+    def _log_changes(self, chunk: Chunk, contexts: PartitionState) -> None:
         table, outbox, checkpoint = contexts.table, chunk.outbox, chunk.checkpoint
-        outbox.add("contexts-changelog", chunk.place.partition, *table.flush())
+        outbox.add("contexts-changelog", chunk.tp.partition, *table.flush())
         if table.notes.changed:
             keys, notes = table.notes.flush()
-            outbox.add("contexts-changelog", chunk.place.partition, Spans.of(keys), Spans.of(notes))
+            outbox.add("contexts-changelog", chunk.tp.partition, Spans.of(keys), Spans.of(notes))
         checkpoint.rows, checkpoint.serial, checkpoint.newest = (
             len(table),
             int(table.counters[SERIAL]),
@@ -114,10 +116,10 @@ class ContextStage(Stage):
             table.evictions = 0
             outbox.once_committed.append(lambda: metrics.EVICTIONS.inc(evictions))
 
-    def _correct(self, contexts: Contexts, scored: Scored, outbox: Outbox) -> None:
+    def _correct(self, contexts: PartitionState, scored: Scored, outbox: Outbox) -> None:
         verdicts = np.empty(len(scored.events), VERDICT)
         raised = contexts.correct(scored.events, np.arange(len(verdicts)), verdicts, time.time(), scored.part)
-        outbox.add("sentiment", BY_KEY, *render(scored, verdicts))
+        outbox.add("sentiment", BY_KEY, *encode_results(scored, verdicts))
         outbox.once_committed.append(lambda: metrics.RESULTS.counters.add(scored, verdicts))
         if alerts := [alert for _, alert in raised]:
             limit = outbox.limit("alerts") - OVERHEAD - MAX_NAME_BYTES - 16
@@ -128,35 +130,35 @@ class ContextStage(Stage):
 
     def _canary(self) -> None:
         plain = msgspec.structs.replace(self._settings, field=(), where=(), model="fast")
-        self._correct(Contexts(plain), Scorer(plain).score(sample_batch())[0].scored, Outbox(TOPICS))
+        self._correct(PartitionState(plain), Scorer(plain).score(sample_batch())[0].scored, Outbox(TOPICS))
 
-    def _correct_carefully(self, chunk: Chunk, row: int) -> None:
+    def _correct_one_by_one(self, chunk: Chunk, row: int) -> None:
         """Each attempt works on a copy of the state, which is kept only if the attempt succeeds."""
         ((_, scored),) = unpack(chunk.records.values.take(slice(row, row + 1)))
         if scored is None:
             return chunk.outbox.dead_letter([chunk.dead_letter(row, _NOT_OURS)])
 
         def attempt(entries: slice) -> None:
-            contexts, outbox = copy.deepcopy(self._table[chunk.place.partition]), Outbox(chunk.outbox.topics)
+            contexts, outbox = copy.deepcopy(self._table[chunk.tp.partition]), Outbox(chunk.outbox.topics)
             self._correct(contexts, scored.take(entries), outbox)
-            self._table[chunk.place.partition] = contexts
+            self._table[chunk.tp.partition] = contexts
             chunk.outbox.merge(outbox)
 
-        def blame(entry: int, reject: Reject) -> None:
-            if scored.events[entry]["whole"]:  # the other entries of a comment only count it
+        def on_poison(entry: int, reject: Reject) -> None:
+            if scored.events[entry]["is_primary"]:  # the other entries of a comment only count it
                 chunk.outbox.dead_letter([self._dead_letter(chunk, row, scored, entry, reject)])
 
-        self._poison.run(range(len(scored.events)), attempt, blame)
+        self._poison.run(range(len(scored.events)), attempt, on_poison)
 
     def _dead_letter(self, chunk: Chunk, row: int, scored: Scored, entry: int, reject: Reject) -> DeadLetter:
         """It holds the input record, fetched again; or what `--carry` kept, if that record is no longer to be had."""
-        place, offset = origins.origin_of(chunk.records.messages[row], entry) or (
-            chunk.place,
+        tp, offset = origins.origin_of(chunk.records.messages[row], entry) or (
+            chunk.tp,
             int(chunk.records.offsets[row]),
         )
-        if place != chunk.place:
+        if tp != chunk.tp:
             with contextlib.suppress(TryAgain):
-                for _, found in Reader(self._settings).read({place: range(offset, offset + 1)}):
+                for _, found in RangeReader(self._settings).read({tp: range(offset, offset + 1)}):
                     for message in found.messages:
-                        return DeadLetter(reject, *place, offset, message.key(), message.value())
-        return DeadLetter(reject, *place, offset, scored.part(entry, "id"), scored.part(entry, "comment"))
+                        return DeadLetter(reject, *tp, offset, message.key(), message.value())
+        return DeadLetter(reject, *tp, offset, scored.part(entry, "id"), scored.part(entry, "comment"))

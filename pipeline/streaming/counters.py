@@ -7,11 +7,12 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.bytework import digest
-from pipeline.compiled import helper, kernel
-from pipeline.context.events import LABELS, UNKNOWN, Records, Scored
+from pipeline.classifier.labels import LABELS, UNKNOWN
+from pipeline.columnar.byte_ops import digest
+from pipeline.columnar.compiled import helper, kernel
+from pipeline.columnar.spans import Bytes, Ints, Spans
+from pipeline.context.events import Scored, StructArray
 from pipeline.intake.times import NO_TIME
-from pipeline.spans import Bytes, Ints, Spans
 
 MOST_KEYWORDS = 200  # each is seven series
 LATENCY_BOUNDS_MS = np.array([5, 10, 25, 50, 100, 250, 500, 1000, 2500, 10_000, 60_000, 600_000])
@@ -38,7 +39,7 @@ class ResultCounters:
     def latency_seconds(self) -> float:
         return float(self._sums[_LATENCY] / 1000)
 
-    def add(self, scored: Scored, verdicts: Records) -> None:
+    def add(self, scored: Scored, verdicts: StructArray) -> None:
         now = int(time.time() * 1000)
         _add(
             scored.events,
@@ -71,10 +72,10 @@ def _index(names: Spans, index: Ints) -> None:
 
 @kernel
 def _add(
-    events: Records,
-    texts: Records,
+    events: StructArray,
+    texts: StructArray,
     data: Bytes,
-    verdicts: Records,
+    verdicts: StructArray,
     now: int,
     index: Ints,
     counts: Ints,
@@ -82,7 +83,7 @@ def _add(
     sums: NDArray[np.float64],
 ) -> None:
     for entry in range(len(events)):
-        if not events[entry].whole:
+        if not events[entry].is_primary:
             continue
         text, raw, label = texts[entry], events[entry].label, verdicts[entry].label
         counts[0, raw, label] += 1

@@ -13,20 +13,20 @@ from pipeline.intake.rejects import Reject
 from pipeline.kafka import clients
 from pipeline.kafka.failures import failure, translated
 from pipeline.kafka.reader import end_of_bad_batch
-from pipeline.kafka.records import TopicPartition, place_of, runs
+from pipeline.kafka.records import TopicPartition, runs, topic_partition_of
 from pipeline.settings import Settings
 
 _STEP = 256  # records taken at once: few, since each may be a megabyte
 
 
-class Run(NamedTuple):
+class FetchedRecords(NamedTuple):
     """Records in order, and the bytes of their values."""
 
     messages: list[Message]
     size: int
 
 
-class End(NamedTuple):
+class EndOfPartition(NamedTuple):
     """There is no committed record before `offset` that has not been fetched."""
 
     offset: int
@@ -39,13 +39,13 @@ class Gap(NamedTuple):
     reject: Reject
 
 
-class Trouble(NamedTuple):
+class FetchError(NamedTuple):
     """A fetch failed, and may be tried again from the same offset."""
 
     error: MoodvaneError
 
 
-Fetched = Run | End | Gap | Trouble
+Fetched = FetchedRecords | EndOfPartition | Gap | FetchError
 
 
 class Fetcher:
@@ -54,20 +54,20 @@ class Fetcher:
         self.has_more = False  # whether the last fetch stopped for its size
         self._starts: dict[TopicPartition, int] = {}  # of the partitions being fetched: the next offset to hand over
 
-    def start(self, place: TopicPartition, offset: int, leader_epoch: int | None) -> None:
+    def start(self, tp: TopicPartition, offset: int, leader_epoch: int | None) -> None:
         """With a leader epoch, Kafka first checks that its log still has the record before `offset`."""
         position = confluent_kafka.TopicPartition(
-            *place, offset, leader_epoch=-1 if leader_epoch is None else leader_epoch
+            *tp, offset, leader_epoch=-1 if leader_epoch is None else leader_epoch
         )
-        with translated(str(place)):
+        with translated(str(tp)):
             self._consumer.incremental_assign([position])
-        self._starts[place] = offset
+        self._starts[tp] = offset
 
-    def stop(self, place: TopicPartition) -> None:
+    def stop(self, tp: TopicPartition) -> None:
         """What was prefetched is dropped."""
-        if self._starts.pop(place, None) is not None:
-            with translated(str(place)):
-                self._consumer.incremental_unassign([confluent_kafka.TopicPartition(*place)])
+        if self._starts.pop(tp, None) is not None:
+            with translated(str(tp)):
+                self._consumer.incremental_unassign([confluent_kafka.TopicPartition(*tp)])
 
     def close(self) -> None:
         self._consumer.close()
@@ -89,41 +89,41 @@ class Fetcher:
                     break
         self.has_more = size >= most_bytes
         for run in runs(messages):
-            place, error = place_of(run[0]), run[0].error()
+            tp, error = topic_partition_of(run[0]), run[0].error()
             if error and (error.fatal() or error.code() == KafkaError._FATAL):
                 raise failure(error, "a fetch")
-            if place not in self._starts:
+            if tp not in self._starts:
                 continue
             if error is None:
-                self._starts[place] = (run[-1].offset() or 0) + 1
-                yield place, Run(run, sum(map(len, run)))
+                self._starts[tp] = (run[-1].offset() or 0) + 1
+                yield tp, FetchedRecords(run, sum(map(len, run)))
             elif error.code() == KafkaError._PARTITION_EOF:
-                self._starts[place] = max(self._starts[place], run[0].offset() or 0)
-                yield place, End(self._starts[place])
+                self._starts[tp] = max(self._starts[tp], run[0].offset() or 0)
+                yield tp, EndOfPartition(self._starts[tp])
             else:
-                outcome = self._explain(place, run[0], error)
-                self.stop(place)
-                yield place, outcome
+                outcome = self._explain(tp, run[0], error)
+                self.stop(tp)
+                yield tp, outcome
 
-    def _explain(self, place: TopicPartition, event: Message, error: KafkaError) -> Gap | Trouble:
+    def _explain(self, tp: TopicPartition, event: Message, error: KafkaError) -> Gap | FetchError:
         """Never go back without proof: a broker that has lost its leadership unawares has a short log too."""
-        at = self._starts[place]
+        at = self._starts[tp]
         # librdkafka gives this offset only in its text.
         if found := re.search(r"log truncation detected at .*broker end offset is (\d+)", error.str()):
-            message = f"{place} was truncated from offset {at} to {found[1]}: forbid unclean leader elections"
+            message = f"{tp} was truncated from offset {at} to {found[1]}: forbid unclean leader elections"
             return Gap(int(found[1]), Reject("InputLost", message))
         if error.code() == KafkaError._BAD_COMPRESSION:
-            end = end_of_bad_batch(self._settings, place, first := event.offset() or 0)
+            end = end_of_bad_batch(self._settings, tp, first := event.offset() or 0)
             message = (
-                f"the batch at offsets {first} to {end - 1} of {place} is damaged, or holds over "
+                f"the batch at offsets {first} to {end - 1} of {tp} is damaged, or holds over "
                 f"{clients.MOST_INFLATED_BYTES // 10**6} MB once decompressed: send its comments again in smaller batches"
             )
             return Gap(end, Reject("TooLarge", message))
         if error.code() == KafkaError._AUTO_OFFSET_RESET:
-            with translated(str(place)):
-                first, end = self._consumer.get_watermark_offsets(confluent_kafka.TopicPartition(*place), 5) or (0, 0)
+            with translated(str(tp)):
+                first, end = self._consumer.get_watermark_offsets(confluent_kafka.TopicPartition(*tp), 5) or (0, 0)
             if first > at:
-                message = f"offsets {at} to {first - 1} of {place} were deleted unread: raise its retention"
+                message = f"offsets {at} to {first - 1} of {tp} were deleted unread: raise its retention"
                 return Gap(first, Reject("InputLost", message))
-            return Trouble(MoodvaneError(f"{place} ends at offset {end}, and cannot be read from our offset {at}"))
-        return Trouble(failure(error, str(place)))
+            return FetchError(MoodvaneError(f"{tp} ends at offset {end}, and cannot be read from our offset {at}"))
+        return FetchError(failure(error, str(tp)))

@@ -24,7 +24,7 @@ _OLD_WORKERS = (
 )
 
 
-class Listener(NamedTuple):
+class RebalanceListener(NamedTuple):
     """Called from within `GroupMember.poll`, each with a list of partitions. None may raise."""
 
     assigned: Any
@@ -50,19 +50,19 @@ class GroupMember:
             options["group.instance.id"] = f"{instance}-{worker}"
         self._consumer = clients.consumer(settings, options)
 
-    def join(self, topics: list[str], listener: Listener) -> None:
+    def join(self, topics: list[str], listener: RebalanceListener) -> None:
         def assigned(consumer: Consumer, partitions: list[Any]) -> None:
             consumer.incremental_assign([])  # the group knows what is ours; this consumer is to fetch none of it
             self.id, self._said = consumer.memberid() or "", ""
-            listener.assigned(_places(partitions))
+            listener.assigned(_topic_partitions(partitions))
 
         def revoked(consumer: Consumer, partitions: list[Any]) -> None:
-            listener.revoked(_places(partitions))
+            listener.revoked(_topic_partitions(partitions))
             consumer.incremental_unassign([])
 
         def lost(consumer: Consumer, partitions: list[Any]) -> None:
             self.id = ""
-            listener.lost(_places(partitions))
+            listener.lost(_topic_partitions(partitions))
             consumer.incremental_unassign([])
 
         self._consumer.subscribe(topics, on_assign=assigned, on_revoke=revoked, on_lost=lost)
@@ -93,19 +93,19 @@ class GroupMember:
             raise Fenced(f"dropped out of group {self._group}")
         return metadata
 
-    def committed(self, places: Collection[TopicPartition]) -> dict[TopicPartition, str | None]:
+    def committed(self, tps: Collection[TopicPartition]) -> dict[TopicPartition, str | None]:
         """The metadata of each offset, once the last owner's transaction has ended. May be called from another thread."""
-        wanted = [confluent_kafka.TopicPartition(*place) for place in places]
+        wanted = [confluent_kafka.TopicPartition(*tp) for tp in tps]
         with translated(f"the offsets of group {self._group}"):
             found = self._consumer.committed(wanted, timeout=10)
             if errors := [each.error for each in found if each.error]:
                 raise KafkaException(errors[0])
-        return {place: each.metadata for place, each in zip(_places(found), found, strict=True)}
+        return {tp: each.metadata for tp, each in zip(_topic_partitions(found), found, strict=True)}
 
     def leave(self) -> None:
         """The listener hears that every partition is revoked."""
         self._consumer.close()
 
 
-def _places(partitions: list[Any]) -> list[TopicPartition]:
+def _topic_partitions(partitions: list[Any]) -> list[TopicPartition]:
     return [TopicPartition(each.topic, each.partition) for each in partitions]

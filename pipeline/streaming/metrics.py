@@ -11,7 +11,7 @@ from prometheus_client import REGISTRY, Counter, Gauge
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from pipeline.context.events import LABELS, NEGATIVE, POSITIVE
+from pipeline.classifier.labels import LABELS, NEGATIVE, POSITIVE
 from pipeline.intake.rejects import Reason
 from pipeline.messages import Alert
 from pipeline.streaming.counters import LATENCY_BOUNDS_MS, MOST_KEYWORDS, ResultCounters

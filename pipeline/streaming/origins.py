@@ -8,17 +8,17 @@ import struct
 import numpy as np
 from confluent_kafka import Message
 
+from pipeline.columnar.spans import Ints
 from pipeline.kafka.dead_letters import Headers, headers_of
 from pipeline.kafka.records import TopicPartition
-from pipeline.spans import Ints
 
 _NAME, _VERSION, _HEAD, _OFFSET = "origins", 1, struct.Struct("<BIB"), np.dtype("<i8")
 FIXED_BYTES, ENTRY_BYTES = 300, _OFFSET.itemsize
 
 
-def header(place: TopicPartition, offsets: Ints) -> Headers:
-    topic = place.topic.encode()
-    return [(_NAME, _HEAD.pack(_VERSION, place.partition, len(topic)) + topic + offsets.astype(_OFFSET).tobytes())]
+def header(tp: TopicPartition, offsets: Ints) -> Headers:
+    topic = tp.topic.encode()
+    return [(_NAME, _HEAD.pack(_VERSION, tp.partition, len(topic)) + topic + offsets.astype(_OFFSET).tobytes())]
 
 
 def origin_of(record: Message, entry: int) -> tuple[TopicPartition, int] | None:

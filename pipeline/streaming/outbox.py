@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pipeline.columnar.spans import Spans
 from pipeline.kafka.dead_letters import DeadLetter, Headers
 from pipeline.kafka.records import OVERHEAD
 from pipeline.kafka.topics import Topic
-from pipeline.spans import Spans
 from pipeline.streaming import metrics
 
 BY_KEY = -1  # in place of a partition: murmur2 of the key, over the topic's own partitions

@@ -19,7 +19,7 @@ class PoisonFilter:
     def __init__(self, stage: str, canary: Callable[[], None]) -> None:
         self._stage, self._canary, self._in_a_row = stage, canary, 0
 
-    def run(self, rows: range, attempt: Callable[[slice], None], blame: Callable[[int, Reject], None]) -> None:
+    def run(self, rows: range, attempt: Callable[[slice], None], on_poison: Callable[[int, Reject], None]) -> None:
         """Call `attempt` on all rows, in order, halving wherever it raises. An attempt that raises must leave no trace.
 
         Raises Fatal if the canary fails too, or 100 records in a row do.
@@ -34,9 +34,9 @@ class PoisonFilter:
             raise
         except Exception as error:
             if len(rows) == 1:
-                return blame(rows.start, self._reject(error))
-        self.run(rows[: len(rows) // 2], attempt, blame)
-        self.run(rows[len(rows) // 2 :], attempt, blame)
+                return on_poison(rows.start, self._reject(error))
+        self.run(rows[: len(rows) // 2], attempt, on_poison)
+        self.run(rows[len(rows) // 2 :], attempt, on_poison)
 
     def _reject(self, error: Exception) -> Reject:
         if isinstance(error, RecordTooLarge):

@@ -45,7 +45,7 @@ class TransactionalProducer:
 
     def __init__(self, settings: Settings, transactional_id: str, limit: int) -> None:
         """Fences every earlier producer of this id. Its batches fit topics that take `limit` bytes."""
-        self._id, self._events = transactional_id, clients.Events(settings, "producer_byte_rate")
+        self._id, self._events = transactional_id, clients.ClientEvents(settings, "producer_byte_rate")
         options = {
             "transactional.id": transactional_id,
             "metadata.recovery.strategy": "none",  # bootstrapping again can make it forget the coordinator it waits for
@@ -74,7 +74,7 @@ class TransactionalProducer:
 
     def send_offsets(self, offsets: Mapping[TopicPartition, tuple[int, str]], group_metadata: Any) -> None:
         """Each offset has its metadata. The group's generation fences a zombie here (KIP-447). May raise Rebalanced."""
-        positions = [confluent_kafka.TopicPartition(*place, *offset) for place, offset in offsets.items()]
+        positions = [confluent_kafka.TopicPartition(*tp, *offset) for tp, offset in offsets.items()]
 
         def send(seconds: float) -> None:
             # This call ignores its timeout, and can hang for good once the group's coordinator has been away

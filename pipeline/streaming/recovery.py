@@ -8,13 +8,13 @@ from concurrent.futures import Future, ThreadPoolExecutor
 import msgspec
 
 from pipeline.errors import SettingsError, TryAgain
-from pipeline.kafka.reader import Reader
+from pipeline.kafka.reader import RangeReader
 from pipeline.kafka.records import TopicPartition
 from pipeline.kafka.topics import is_another_topic
 from pipeline.streaming import checkpoints
 from pipeline.streaming.checkpoints import Checkpoint
 from pipeline.streaming.group import GroupMember
-from pipeline.streaming.janitor import Janitor
+from pipeline.streaming.maintenance import Maintenance
 from pipeline.streaming.stage import Stage, StateMismatch
 from pipeline.streaming.task_manager import Recovered
 
@@ -24,36 +24,36 @@ _STALE_LEADER_SECONDS = 60  # that a deposed leader may go on serving its short 
 
 
 class Recovery:
-    def __init__(self, member: GroupMember, reader: Reader, janitor: Janitor) -> None:
-        self._member, self._reader, self._janitor = member, reader, janitor
+    def __init__(self, member: GroupMember, reader: RangeReader, maintenance: Maintenance) -> None:
+        self._member, self._reader, self._maintenance = member, reader, maintenance
         self._threads = ThreadPoolExecutor(2, "recovery")
         self._mismatched_since: float | None = None
 
     def begin(
-        self, stage: Stage, places: list[TopicPartition], wanted: Callable[[], bool]
+        self, stage: Stage, tps: list[TopicPartition], wanted: Callable[[], bool]
     ) -> Future[dict[TopicPartition, Recovered]]:
         """The future raises TryAgain or Fatal."""
-        self._janitor.sweep_soon()  # the last owner may have died inside a transaction
-        return self._threads.submit(self._recover, stage, places, wanted)
+        self._maintenance.sweep_soon()  # the last owner may have died inside a transaction
+        return self._threads.submit(self._recover, stage, tps, wanted)
 
     def _recover(
-        self, stage: Stage, places: list[TopicPartition], wanted: Callable[[], bool]
+        self, stage: Stage, tps: list[TopicPartition], wanted: Callable[[], bool]
     ) -> dict[TopicPartition, Recovered]:
-        if not (source := self._janitor.refresh_topics().get(stage.source)):
-            raise TryAgain(f"there is no topic {places[0].topic}")
-        stored, found = self._checkpoints(stage, places)
-        remade = [place for place in found if is_another_topic(found[place].topic_id, source.id)]
+        if not (source := self._maintenance.refresh_topics().get(stage.source)):
+            raise TryAgain(f"there is no topic {tps[0].topic}")
+        stored, found = self._checkpoints(stage, tps)
+        remade = [tp for tp in found if is_another_topic(found[tp].topic_id, source.id)]
         if remade:
             log.warning("%s was deleted and made again, so it is read from its start", source.name)
         # Version 1 wrote an empty id and offset 0 for a partition that it had not begun.
-        new = [place for place in places if place not in found or not (found[place].topic_id or found[place].offset)]
-        current = {place: found.get(place, Checkpoint("", 0)) for place in places}
-        for place, offset in stage.first_offsets(self._reader.lookups, remade + new).items():
-            current[place] = msgspec.structs.replace(current[place], offset=offset, leader_epoch=None)
+        new = [tp for tp in tps if tp not in found or not (found[tp].topic_id or found[tp].offset)]
+        current = {tp: found.get(tp, Checkpoint("", 0)) for tp in tps}
+        for tp, offset in stage.first_offsets(self._reader.lookups, remade + new).items():
+            current[tp] = msgspec.structs.replace(current[tp], offset=offset, leader_epoch=None)
         try:
-            states = stage.restore(self._reader, {place.partition: own for place, own in current.items()}, wanted)
+            states = stage.restore(self._reader, {tp.partition: own for tp, own in current.items()}, wanted)
         except StateMismatch as error:
-            raise self._verdict(error, unchanged=self._checkpoints(stage, places)[1] == found) from None
+            raise self._verdict(error, unchanged=self._checkpoints(stage, tps)[1] == found) from None
         self._mismatched_since = None if stage.stateful else self._mismatched_since
         current = {
             p: msgspec.structs.replace(own, topic_id=source.id or own.topic_id, v=2) for p, own in current.items()
@@ -61,15 +61,15 @@ class Recovery:
         return {p: Recovered(own, states[p.partition], own == stored.get(p)) for p, own in current.items()}
 
     def _checkpoints(
-        self, stage: Stage, places: list[TopicPartition]
+        self, stage: Stage, tps: list[TopicPartition]
     ) -> tuple[dict[TopicPartition, Checkpoint], dict[TopicPartition, Checkpoint]]:
         """Those that the group's offsets hold, and those with the `checkpoints` topic's added for the rest."""
-        topics, committed = self._janitor.topics, self._member.committed(places)
-        stored = {place: own for place, text in committed.items() if (own := checkpoints.from_metadata(text, topics))}
-        keys = {checkpoints.key_of(stage.name, place): place for place in places if place not in stored}
+        topics, committed = self._maintenance.topics, self._member.committed(tps)
+        stored = {tp: own for tp, text in committed.items() if (own := checkpoints.from_metadata(text, topics))}
+        keys = {checkpoints.key_of(stage.name, tp): tp for tp in tps if tp not in stored}
         if not keys:
             return stored, stored
-        self._janitor.fence_first_release(stage, list(keys.values()))
+        self._maintenance.fence_first_release(stage, list(keys.values()))
         values = checkpoints.read(self._reader, topics, keys, wait=True)
         return stored, stored | {keys[key]: checkpoints.decode(value, Checkpoint) for key, value in values.items()}
 
@@ -78,7 +78,7 @@ class Recovery:
         if not unchanged:
             return TryAgain("was fenced: another worker has committed to them meanwhile")
         self._mismatched_since = self._mismatched_since or time.monotonic()
-        replicated = self._janitor.topics["contexts-changelog"].replicas > 1
+        replicated = self._maintenance.topics["contexts-changelog"].replicas > 1
         if replicated and time.monotonic() < self._mismatched_since + _STALE_LEADER_SECONDS:
             return TryAgain("the changelog does not match the checkpoint, perhaps for a change of leader")
         return SettingsError(str(error))

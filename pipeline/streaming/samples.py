@@ -3,10 +3,10 @@
 import numpy as np
 from confluent_kafka import Message
 
+from pipeline.columnar.spans import Spans
 from pipeline.intake.comments import Batch
-from pipeline.kafka.records import Records, TopicPartition
+from pipeline.kafka.records import ConsumerRecords, TopicPartition
 from pipeline.kafka.topics import CONFIGS, Topic
-from pipeline.spans import Spans
 from pipeline.streaming.checkpoints import Checkpoint
 from pipeline.streaming.outbox import Outbox
 from pipeline.streaming.stage import Chunk
@@ -21,5 +21,5 @@ def sample_batch() -> Batch:
 
 def sample_chunk(*values: bytes | None, topic: str = "comments") -> Chunk:
     messages = [Message(topic, 0, offset, None, value) for offset, value in enumerate(values)]
-    records = Records(Spans.of(values), np.arange(len(values)), np.zeros(len(values), np.int64), messages)
+    records = ConsumerRecords(Spans.of(values), np.arange(len(values)), np.zeros(len(values), np.int64), messages)
     return Chunk(TopicPartition(topic, 0), records, Outbox(TOPICS), Checkpoint("", len(values)))

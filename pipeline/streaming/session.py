@@ -8,15 +8,15 @@ from collections.abc import Sequence
 
 from pipeline.errors import Fenced, MoodvaneError, TryAgain
 from pipeline.kafka import secrets
-from pipeline.kafka.offsets import Lookups
-from pipeline.kafka.reader import Reader
+from pipeline.kafka.offsets import OffsetLookup
+from pipeline.kafka.reader import RangeReader
 from pipeline.kafka.security import librdkafka_options
 from pipeline.kafka.topics import Topic
 from pipeline.streaming.commit_loop import Clients, CommitLoop
 from pipeline.streaming.faust_app import FaustApp
 from pipeline.streaming.fetcher import Fetcher
 from pipeline.streaming.group import GroupMember
-from pipeline.streaming.janitor import Janitor, transactional_id
+from pipeline.streaming.maintenance import Maintenance, transactional_id
 from pipeline.streaming.producer import TransactionalProducer
 from pipeline.streaming.recovery import Recovery
 from pipeline.streaming.stage import Stage
@@ -40,15 +40,15 @@ class Session:
             app,
         )
         self.manager: TaskManager | None = None
-        self._janitor, self._lookups = Janitor(self._settings, topics), Lookups(self._settings)
+        self._maintenance, self._lookups = Maintenance(self._settings, topics), OffsetLookup(self._settings)
         self._credentials, self._renewed = secrets.fingerprint(self._settings), False
         self._purged: dict[object, int] = {}
         for stage in stages:
             app.add_agent(stage)
         app.add_timer(2, self._look_up_ends)
         app.add_timer(2, self._watch_credentials)
-        app.add_timer(4, self._janitor.sweep_soon)
-        app.add_timer(5, self._janitor.refresh_topics)
+        app.add_timer(4, self._maintenance.sweep_soon)
+        app.add_timer(5, self._maintenance.refresh_topics)
         app.add_timer(10, self._purge)
 
     def run(self, stop: threading.Event) -> None:
@@ -63,10 +63,10 @@ class Session:
     def _run_with_new_clients(self, stop: threading.Event) -> None:
         settings, job = self._settings, self._config.job
         if self._renewed:
-            self._renewed, self._lookups = False, Lookups(settings)
+            self._renewed, self._lookups = False, OffsetLookup(settings)
         with contextlib.closing(Fetcher(settings)) as fetcher:
             member = GroupMember(settings, settings.groups()[job], self._config.member_name)
-            recovery = Recovery(member, Reader(settings, self._lookups), self._janitor)
+            recovery = Recovery(member, RangeReader(settings, self._lookups), self._maintenance)
             self.manager = TaskManager(self._stages, self._topics, fetcher, recovery.begin, time.monotonic)
             clients = Clients(member, fetcher, self._new_producer, self._lookups.topic_id, self._app.submit)
             loop = CommitLoop(clients, self.manager, self._topics, time.monotonic)
@@ -87,9 +87,9 @@ class Session:
     def _look_up_ends(self) -> None:
         """Lag comes from a lookup of its own, so that it shows even when fetching is what fails."""
         tasks = [task for task in (self.manager.tasks.values() if self.manager else ()) if task.ready]
-        ends = self._lookups.reachable_ends([task.place for task in tasks])
+        ends = self._lookups.reachable_ends([task.tp for task in tasks])
         for task in tasks if ends else ():  # with the whole cluster away, no worker is at fault
-            task.saw_end(ends.get(task.place), time.monotonic())
+            task.saw_end(ends.get(task.tp), time.monotonic())
 
     def _watch_credentials(self) -> None:
         with contextlib.suppress(OSError, MoodvaneError):  # a file that is half renewed is left for the next turn
@@ -101,7 +101,7 @@ class Session:
     def _purge(self) -> None:
         """`scored` has no retention: what has been committed is deleted."""
         tasks = self.manager.tasks.values() if self.manager else ()
-        done = {task.place: task.committed.offset for task in tasks if task.ready and task.stage.source == "scored"}
-        if fresh := {place: offset for place, offset in done.items() if offset != self._purged.get(place, 0)}:
-            self._janitor.purge(fresh)
+        done = {task.tp: task.committed.offset for task in tasks if task.ready and task.stage.source == "scored"}
+        if fresh := {tp: offset for tp, offset in done.items() if offset != self._purged.get(tp, 0)}:
+            self._maintenance.purge(fresh)
             self._purged |= fresh

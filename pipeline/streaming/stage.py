@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 
 from pipeline.intake.rejects import Reject
 from pipeline.kafka.dead_letters import DeadLetter
-from pipeline.kafka.offsets import Lookups, Offsets
-from pipeline.kafka.reader import Reader
-from pipeline.kafka.records import Records, TopicPartition
+from pipeline.kafka.offsets import OffsetLookup, Offsets
+from pipeline.kafka.reader import RangeReader
+from pipeline.kafka.records import ConsumerRecords, TopicPartition
 from pipeline.streaming.checkpoints import Checkpoint
 from pipeline.streaming.outbox import Outbox
 
@@ -27,18 +27,18 @@ class StateMismatch(Exception):
 class Chunk:
     """Some records of one partition, or none. `checkpoint` is where the partition stands once `outbox` has committed."""
 
-    place: TopicPartition
-    records: Records
+    tp: TopicPartition
+    records: ConsumerRecords
     outbox: Outbox
     checkpoint: Checkpoint
-    careful: bool = False  # whether these records have corrupted the state before
+    one_by_one: bool = False  # whether these records have corrupted the state before
     dropped: threading.Event = field(default_factory=threading.Event)  # set once nobody will commit this work
     done: Future[None] = field(default_factory=Future)
     comments: int = 0  # that the records held, where each holds many
 
     def dead_letter(self, row: int, reject: Reject) -> DeadLetter:
         message = self.records.messages[row]
-        return DeadLetter(reject, *self.place, int(self.records.offsets[row]), message.key(), message.value())
+        return DeadLetter(reject, *self.tp, int(self.records.offsets[row]), message.key(), message.value())
 
 
 class Stage(ABC):
@@ -48,20 +48,20 @@ class Stage(ABC):
     source: str  # the short name of the topic that it reads
     chunk_size: int | None = None  # of a slow stage, which works in a thread of its own while commits go on
     stateful = False
-    vital = True  # whether the worker is unhealthy when this stage stalls
+    affects_health = True  # whether the worker is unhealthy when this stage stalls
 
     @abstractmethod
     def process(self, chunk: Chunk) -> None:
         """Fill the chunk's outbox. A stateful stage also describes its state in the chunk's checkpoint."""
 
-    def first_offsets(self, lookups: Lookups, places: list[TopicPartition]) -> Offsets:
+    def first_offsets(self, lookups: OffsetLookup, tps: list[TopicPartition]) -> Offsets:
         """Where partitions without a checkpoint begin."""
-        return lookups.first_offsets(places)
+        return lookups.first_offsets(tps)
 
     def restore(
-        self, reader: Reader, checkpoints: Mapping[int, Checkpoint], wanted: Callable[[], bool]
+        self, reader: RangeReader, checkpoints: Mapping[int, Checkpoint], wanted: Callable[[], bool]
     ) -> dict[int, object]:
-        """Each partition's state as its checkpoint describes it. Called in the recovery thread; see `Reader.read`."""
+        """Each partition's state as its checkpoint describes it. Called in the recovery thread; see `RangeReader.read`."""
         return dict.fromkeys(checkpoints)
 
     def open(self, partition: int, state: object) -> None:  # noqa: B027

@@ -10,10 +10,10 @@ import msgspec
 from confluent_kafka import Message
 
 from pipeline.kafka.dead_letters import DeadLetter
-from pipeline.kafka.records import Records, TopicPartition
+from pipeline.kafka.records import ConsumerRecords, TopicPartition
 from pipeline.kafka.topics import Topic
 from pipeline.streaming.checkpoints import Checkpoint
-from pipeline.streaming.fetcher import End, Fetched, Gap, Run
+from pipeline.streaming.fetcher import EndOfPartition, Fetched, FetchedRecords, Gap
 from pipeline.streaming.outbox import Outbox
 from pipeline.streaming.stage import Chunk, Stage
 
@@ -28,10 +28,10 @@ _FULL, _LOW = 256 << 10, 64 << 10  # a slow stage's buffer: fetching stops at th
 class PartitionTask:
     """Belongs to the commit loop's thread. Other threads only read it, and call `saw_end`."""
 
-    def __init__(self, stage: Stage, place: TopicPartition, now: float) -> None:
-        self.stage, self.place = stage, place
+    def __init__(self, stage: Stage, tp: TopicPartition, now: float) -> None:
+        self.stage, self.tp = stage, tp
         self.ready = self.fetching = False
-        self.careful_until = 0  # the offset up to which records are tried one by one
+        self.one_by_one_until = 0  # the offset up to which records are tried one by one
         self.comments_per_offset = 1.0
         self.oldest = time.time()  # the Kafka time of the oldest record that waits, roughly
         self.progressed = now  # when it last committed, or was found to have nothing to do
@@ -47,7 +47,7 @@ class PartitionTask:
 
     def open(self, checkpoint: Checkpoint, state: object, stored: bool) -> None:
         """A checkpoint that is not yet `stored` with the group's offsets goes into the next transaction."""
-        self.stage.open(self.place.partition, state)
+        self.stage.open(self.tp.partition, state)
         self.position, self.leader_epoch = checkpoint.offset, checkpoint.leader_epoch
         self.dispatched = self.committed = checkpoint
         self.written = checkpoint if stored else msgspec.structs.replace(checkpoint, v=0)
@@ -56,13 +56,13 @@ class PartitionTask:
     def close(self) -> None:
         """Drop all that is not committed. The caller has stopped the fetch."""
         self.dropped.set()
-        self.stage.close(self.place.partition)
+        self.stage.close(self.tp.partition)
         self.ready = self.fetching = False
         self._buffer, self._bytes, self._gap, self.position = [], 0, None, self.committed.offset
         self.in_flight.clear()
 
     def receive(self, fetched: Fetched, now: float) -> None:
-        if isinstance(fetched, Run):
+        if isinstance(fetched, FetchedRecords):
             self._note_idleness(now)
             self._buffer += fetched.messages
             self._bytes += fetched.size
@@ -70,7 +70,7 @@ class PartitionTask:
                 (fetched.messages[-1].offset() or 0) + 1,
                 fetched.messages[-1].leader_epoch(),
             )
-        elif isinstance(fetched, End):
+        elif isinstance(fetched, EndOfPartition):
             self._note_idleness(now)
             if fetched.offset > self.position:  # past markers, whose epoch is not told
                 self.position, self.leader_epoch = fetched.offset, None
@@ -96,9 +96,9 @@ class PartitionTask:
         """The next buffered records, about `most_bytes` of them and at least one. Without any, a chunk only moves the offset."""
         count = min(len(self._buffer), max(1, len(self._buffer) * most_bytes // max(1, self._bytes)))
         count = min(count, self.stage.chunk_size or count)
-        records, self._buffer = Records.of(self._buffer[:count]), self._buffer[count:]
+        records, self._buffer = ConsumerRecords.of(self._buffer[:count]), self._buffer[count:]
         self._bytes = max(0, self._bytes - len(records.values.data)) if self._buffer else 0
-        outbox, careful = Outbox(topics), self.dispatched.offset < self.careful_until
+        outbox, one_by_one = Outbox(topics), self.dispatched.offset < self.one_by_one_until
         if count:
             self.oldest = records.times[0] / 1000
         elif self._gap:
@@ -108,7 +108,7 @@ class PartitionTask:
         else:
             offset, epoch = self.position, self.leader_epoch
         self.dispatched = msgspec.structs.replace(self.dispatched, offset=offset, leader_epoch=epoch)
-        self.in_flight.append(Chunk(self.place, records, outbox, self.dispatched, careful, self.dropped))
+        self.in_flight.append(Chunk(self.tp, records, outbox, self.dispatched, one_by_one, self.dropped))
         return self.in_flight[-1]
 
     def saw_end(self, end: int | None, now: float) -> None:
@@ -137,8 +137,10 @@ class PartitionTask:
     def _skip(self, gap: Gap, outbox: Outbox) -> None:
         """The main stream reports a gap in the input; another stage on the same topic says that it speaks for itself."""
         message = (
-            gap.reject.message if self.stage.vital else f"for the {self.stage.name} stage only: {gap.reject.message}"
+            gap.reject.message
+            if self.stage.affects_health
+            else f"for the {self.stage.name} stage only: {gap.reject.message}"
         )
         log.error("input was lost: %s", message)
-        outbox.dead_letter([DeadLetter(gap.reject._replace(message=message), *self.place, self.position, None, None)])
+        outbox.dead_letter([DeadLetter(gap.reject._replace(message=message), *self.tp, self.position, None, None)])
         self._gap, self.position, self.leader_epoch = None, gap.offset, None

@@ -55,25 +55,25 @@ class TaskManager:
     def topics(self) -> list[str]:
         return list(self._stages)
 
-    def assign(self, places: Iterable[TopicPartition]) -> None:
+    def assign(self, tps: Iterable[TopicPartition]) -> None:
         kept, self.joined = len(self.tasks), True
-        for place in places:
-            stage = self._stages[place.topic]
-            if not stage.stateful or place.partition < self._table_partitions:  # the next start refuses added ones
-                self.tasks = self.tasks | {place: PartitionTask(stage, place, self._clock())}
+        for tp in tps:
+            stage = self._stages[tp.topic]
+            if not stage.stateful or tp.partition < self._table_partitions:  # the next start refuses added ones
+                self.tasks = self.tasks | {tp: PartitionTask(stage, tp, self._clock())}
         log.info("has %d partitions: %d kept, %d new", len(self.tasks), kept, len(self.tasks) - kept)
 
-    def remove(self, places: Iterable[TopicPartition]) -> None:
-        self.reset(gone := [place for place in places if place in self.tasks])
-        self.tasks = {place: task for place, task in self.tasks.items() if place not in gone}  # other threads read it
+    def remove(self, tps: Iterable[TopicPartition]) -> None:
+        self.reset(gone := [tp for tp in tps if tp in self.tasks])
+        self.tasks = {tp: task for tp, task in self.tasks.items() if tp not in gone}  # other threads read it
 
-    def reset(self, places: Iterable[TopicPartition], pause: float = 0) -> None:
+    def reset(self, tps: Iterable[TopicPartition], pause: float = 0) -> None:
         """Drop the partitions' uncommitted work and state. They are recovered again after the pause."""
         self._retry_at = self._clock() + pause
-        for place in places:
-            task = self.tasks[place]
-            self._recovering.pop(place, None)
-            self._fetcher.stop(place)
+        for tp in tps:
+            task = self.tasks[tp]
+            self._recovering.pop(tp, None)
+            self._fetcher.stop(tp)
             if task.stage.stateful:  # its agent must be done with the state
                 wait([chunk.done for chunk in task.in_flight])
             task.close()
@@ -83,37 +83,35 @@ class TaskManager:
         now = self._clock()
         for future in {future for future in self._recovering.values() if future.done()}:
             self._open(future)
-        closed = [task for task in self.tasks.values() if not task.ready and task.place not in self._recovering]
+        closed = [task for task in self.tasks.values() if not task.ready and task.tp not in self._recovering]
         for stage in self._stages.values() if closed and now >= self._retry_at else ():
-            if places := [task.place for task in closed if task.stage is stage]:
-                self._begin_recovery(stage, places)
+            if tps := [task.tp for task in closed if task.stage is stage]:
+                self._begin_recovery(stage, tps)
         for task in self.tasks.values():
             if task.wants_records(now) != task.fetching:
                 task.fetching = not task.fetching
                 if task.fetching:
-                    self._fetcher.start(task.place, task.position, task.leader_epoch)
+                    self._fetcher.start(task.tp, task.position, task.leader_epoch)
                 else:
-                    self._fetcher.stop(task.place)
+                    self._fetcher.stop(task.tp)
 
-    def _begin_recovery(self, stage: Stage, places: list[TopicPartition]) -> None:
+    def _begin_recovery(self, stage: Stage, tps: list[TopicPartition]) -> None:
         mine: list[Future[dict[TopicPartition, Recovered]]] = []
-        mine.append(
-            self._recover(stage, places, lambda: not mine or all(self._recovering.get(p) is mine[0] for p in places))
-        )
-        self._recovering |= dict.fromkeys(places, mine[0])
+        mine.append(self._recover(stage, tps, lambda: not mine or all(self._recovering.get(p) is mine[0] for p in tps)))
+        self._recovering |= dict.fromkeys(tps, mine[0])
 
     def _open(self, future: Future[dict[TopicPartition, Recovered]]) -> None:
-        places = [place for place, own in self._recovering.items() if own is future]
-        for place in places:
-            del self._recovering[place]
+        tps = [tp for tp, own in self._recovering.items() if own is future]
+        for tp in tps:
+            del self._recovering[tp]
         try:
             recovered = future.result()
         except TryAgain as error:
             self._retry_at = self._clock() + _RETRY_SECONDS
-            log.warning("tries again to open %d partitions: %s", len(places), error)
+            log.warning("tries again to open %d partitions: %s", len(tps), error)
             return
-        for place in places:
-            self.tasks[place].open(*recovered[place])
+        for tp in tps:
+            self.tasks[tp].open(*recovered[tp])
 
     def not_ready(self) -> str | None:
         if not self.joined:
@@ -123,8 +121,8 @@ class TaskManager:
 
     def not_healthy(self) -> str | None:
         for task in self.tasks.values():
-            if task.stage.vital and (idle := task.stalled_for(self._clock())):
-                return f"{task.place} is behind, and has made no progress for {idle:.0f} s"
+            if task.stage.affects_health and (idle := task.stalled_for(self._clock())):
+                return f"{task.tp} is behind, and has made no progress for {idle:.0f} s"
         return None
 
     def lag(self, stage: Stage) -> int:

@@ -4,11 +4,11 @@ import msgspec
 
 from pipeline.classifier.loading import load_model
 from pipeline.classifier.model import Model
-from pipeline.context.contexts import Contexts
+from pipeline.columnar.spans import Spans
 from pipeline.context.table import Table
 from pipeline.intake.comments import Intake
+from pipeline.job.partition_state import PartitionState
 from pipeline.settings import Settings
-from pipeline.spans import Spans
 from pipeline.streaming import metrics
 from pipeline.streaming.classifier_stage import ClassifierStage
 from pipeline.streaming.context_stage import ContextStage
@@ -22,7 +22,7 @@ def sentiment(settings: Settings) -> Model:
     plain, model = msgspec.structs.replace(settings, field=(), where=()), load_model(settings.model)
     ClassifierStage(plain, TOPICS, model).process(first := sample_chunk(COMMENT))
     second = sample_chunk(*first.outbox.writes[0].values.items(), topic="scored")
-    ContextStage(plain, TOPICS, {0: Contexts(plain)}).process(second)
+    ContextStage(plain, TOPICS, {0: PartitionState(plain)}).process(second)
     for action in second.outbox.once_committed:
         action()
     metrics.RESULTS.counters = ResultCounters(())

@@ -13,7 +13,7 @@ import msgspec
 
 from pipeline.errors import SettingsError
 from pipeline.intake.rejects import Reject
-from pipeline.kafka.offsets import Lookups, Offsets
+from pipeline.kafka.offsets import OffsetLookup, Offsets
 from pipeline.kafka.records import TopicPartition
 from pipeline.messages import Alert
 from pipeline.settings import Settings
@@ -34,13 +34,13 @@ class _NoRedirects(urllib.request.HTTPRedirectHandler):
 class WebhookStage(Stage):
     """The URL is a secret: no message repeats it."""
 
-    name, source, vital, chunk_size = "webhook", "alerts", False, 1
+    name, source, affects_health, chunk_size = "webhook", "alerts", False, 1
 
     def __init__(self, settings: Settings) -> None:
         self._url, self._max_age_ms = settings.alert_webhook or "", int(settings.alert_max_age * 3_600_000)
         try:
-            place = urlsplit(self._url)
-            sound = place.scheme in ("http", "https") and place.hostname and place.port != 0 and not place.username
+            url = urlsplit(self._url)
+            sound = url.scheme in ("http", "https") and url.hostname and url.port != 0 and not url.username
         except ValueError:
             sound = False
         if not sound or not all("!" <= character <= "~" for character in self._url):
@@ -49,9 +49,9 @@ class WebhookStage(Stage):
         for outcome in ("delivered", "failed", "refused", "stale"):
             metrics.WEBHOOK_POSTS.labels(outcome)
 
-    def first_offsets(self, lookups: Lookups, places: list[TopicPartition]) -> Offsets:
+    def first_offsets(self, lookups: OffsetLookup, tps: list[TopicPartition]) -> Offsets:
         """A webhook that is added later does not page about old alerts."""
-        return lookups.offsets_at(places, int(time.time() * 1000) - self._max_age_ms)
+        return lookups.offsets_at(tps, int(time.time() * 1000) - self._max_age_ms)
 
     def process(self, chunk: Chunk) -> None:
         for row, value in enumerate(chunk.records.values.items()):

@@ -15,9 +15,8 @@ import msgspec
 import uvloop
 from prometheus_client import REGISTRY
 
-from pipeline.cli.terminal import log_to_terminal, say, silence_libraries
 from pipeline.errors import AccessDenied, MoodvaneError, TryAgain
-from pipeline.kafka.topics import STREAM, Topic
+from pipeline.kafka.topics import CORE_TOPICS, Topic
 from pipeline.streaming import metrics, warmup, web
 from pipeline.streaming.backlog import BacklogWatch
 from pipeline.streaming.bootstrap import prepare
@@ -29,6 +28,8 @@ from pipeline.streaming.session import Session
 from pipeline.streaming.stage import Stage
 from pipeline.streaming.webhook_stage import WebhookStage
 from pipeline.streaming.worker_config import DENIED, REFUSED, UNAVAILABLE, WorkerConfig
+from pipeline.system.gc_pause import collect_rarely
+from pipeline.system.terminal import log_to_terminal, say, silence_libraries
 
 log = logging.getLogger("pipeline.worker")
 
@@ -53,7 +54,7 @@ async def work(config: WorkerConfig) -> None:
         app.add_timer(5, _backlog_watch(session, stages[0]))
     await app.start()
     gc.freeze()
-    gc.set_threshold(50_000, 20, 20)
+    collect_rarely()
     stop = threading.Event()
     _on_stop(stop)
     print("started", flush=True)
@@ -75,13 +76,13 @@ def _sentiment_stages(config: WorkerConfig, app: FaustApp) -> tuple[dict[str, To
 
 def _aspect_stages(config: WorkerConfig) -> tuple[dict[str, Topic], list[Stage]]:
     """No other worker imports spaCy."""
-    from pipeline.aspects.method import Method
+    from pipeline.aspects.extractor import AspectExtractor
     from pipeline.streaming.aspect_stage import AspectStage, lower_priority
 
     REGISTRY.unregister(metrics.RESULTS)
-    stage = AspectStage(config.settings, Method(config.settings))
+    stage = AspectStage(config.settings, AspectExtractor(config.settings))
     stage.canary()  # compiles its kernels
-    topics = prepare(config.settings, stage.name, config.patience, [*STREAM, "aspects"])
+    topics = prepare(config.settings, stage.name, config.patience, [*CORE_TOPICS, "aspects"])
     lower_priority(_ASPECT_NICENESS)
     return topics, [stage]
 

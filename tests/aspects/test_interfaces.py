@@ -6,9 +6,9 @@ import pytest
 from pipeline import AspectAnalyzer, Aspects, InputError
 from pipeline.aspects.reading import ReviewReader
 from pipeline.aspects.review import Review
-from pipeline.aspects.summary import Mentions, Summary
-from pipeline.cli.display import Display
+from pipeline.aspects.summary import MentionCounts, Summary
 from pipeline.messages import Mention, SentenceVerdict
+from pipeline.reports.console import Display
 from pipeline.settings import Settings
 from pipeline.streaming.truncate import encode_within
 from tests.support import batch_of, json_lines, moodvane, write_lines
@@ -39,7 +39,7 @@ def test_a_full_summary_keeps_named_and_frequent_aspects():
     summary.add([message(("menu", "negative"), *[("zoom", "positive")] * 3, ("zoom", "negative"))])
     assert summary.exact
     summary.add(message((f"rare {number}", "positive")) for number in range(100))
-    assert summary.praised(1) == [Mentions("zoom", 3, 1)] and summary.blamed() == [Mentions("menu", 0, 1)]
+    assert summary.praised(1) == [MentionCounts("zoom", 3, 1)] and summary.blamed() == [MentionCounts("menu", 0, 1)]
     assert not summary.exact and len(summary.praised(100)) <= 10 and summary.labels == {"mixed": 101}
 
 

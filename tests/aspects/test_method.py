@@ -5,9 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pipeline.aspects.clues import find_clues
+from pipeline.aspects.extractor import AspectExtractor
 from pipeline.aspects.features import sentence_features
 from pipeline.aspects.lexicon import polarity_of, prior
-from pipeline.aspects.method import Method
 from pipeline.aspects.model import BUNDLED, AspectModel
 from pipeline.aspects.parsing import MAX_PIECE, parse
 from pipeline.aspects.passages import Scorers, passages
@@ -21,7 +21,7 @@ from tests.support import moodvane, seeded, write_lines
 
 @pytest.fixture(scope="module")
 def analyze():
-    method = Method(Settings(aspect=("power=battery life,charge", "wifi=wi-fi")))
+    method = AspectExtractor(Settings(aspect=("power=battery life,charge", "wifi=wi-fi")))
     return lambda *texts: method.analyze([Review(str(number), text) for number, text in enumerate(texts)])
 
 

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from pipeline.classifier.examples import Example
+from pipeline.classifier.examples import LabelledText
 from pipeline.classifier.loading import load_model
 
 WORDS = {
@@ -33,7 +33,7 @@ def examples():
     rng = random.Random(0)
     filler = ["the", "kettle", "lamp", "is", "was", "my", "new", "so", "and", "it"]
     return [
-        Example(" ".join([*rng.choices(filler, k=4), rng.choice(words), *rng.choices(filler, k=2)]), label)
+        LabelledText(" ".join([*rng.choices(filler, k=4), rng.choice(words), *rng.choices(filler, k=2)]), label)
         for _ in range(100)
         for label, words in WORDS.items()
     ]

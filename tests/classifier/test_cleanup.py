@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from pipeline.classifier.cleanup import clean
 from pipeline.classifier.cleanup.cleaner import GROWTH
-from pipeline.spans import Spans
+from pipeline.columnar.spans import Spans
 from tests.support import seeded
 
 PIECES = [

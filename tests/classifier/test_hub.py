@@ -10,7 +10,7 @@ import transformers
 from pipeline import Analyzer, MoodvaneError
 from pipeline.classifier.hub import sides_of
 from pipeline.classifier.loading import load_model
-from pipeline.spans import Spans
+from pipeline.columnar.spans import Spans
 from tests.support import json_lines, moodvane
 
 STARS = "nlptown/bert-base-multilingual-uncased-sentiment"

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from pipeline.classifier.encoder.model import JoinedModel
 from pipeline.classifier.encoder.vocabulary import MAX_TOKENS
-from pipeline.spans import Spans
+from pipeline.columnar.spans import Spans
 
 seeded = settings(
     derandomize=True, deadline=None, max_examples=80, suppress_health_check=[HealthCheck.function_scoped_fixture]

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from ops.models import data, variation
-from pipeline.spans import Spans
+from pipeline.columnar.spans import Spans
 
 PLAIN = (
     "The box was sent on a Tuesday and came to the office in the afternoon. It holds a stand, a cord and a leaflet. "

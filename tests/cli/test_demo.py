@@ -4,7 +4,7 @@ import subprocess
 
 import psutil
 
-from pipeline.demo.show import SAMPLE
+from pipeline.demo.runner import SAMPLE
 from tests.support import MOODVANE, json_lines, made_up, moodvane, write_lines
 
 

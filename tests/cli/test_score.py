@@ -1,7 +1,7 @@
 import gzip
 import json
 
-from pipeline.cli.display import fit
+from pipeline.reports.console import fit
 from tests.support import json_lines, made_up, moodvane, refusal, write_lines
 
 

@@ -7,9 +7,9 @@ from click.testing import CliRunner
 
 from pipeline.classifier.ngram.model import BUNDLED, NgramModel
 from pipeline.cli.train import command
+from pipeline.columnar.spans import Spans
 from pipeline.errors import InputError, ModelError
 from pipeline.files.labelled import read_examples
-from pipeline.spans import Spans
 
 
 def lines(rows):

@@ -4,7 +4,8 @@ import zlib
 
 import numpy as np
 
-from pipeline.context.events import EVENT, KEYWORD, NEUTRAL, ONE, THREAD, VERDICT
+from pipeline.classifier.labels import NEUTRAL, ONE
+from pipeline.context.events import EVENT, KEYWORD, THREAD, VERDICT
 
 HOUR = 3_600_000
 

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from pipeline.context.contexts import Contexts
-from pipeline.context.events import NEGATIVE, ONE
+from pipeline.classifier.labels import NEGATIVE, ONE
+from pipeline.job.partition_state import PartitionState
 from pipeline.settings import Settings
 from tests.context.support import correct, event
 
@@ -17,7 +17,9 @@ def stream(moods, size=20_000, base=0.5):
 
 
 def gain(threads, truth, scores, kind="thread"):
-    verdicts = correct(Contexts(Settings()), [event(f"{kind}:{t}", p) for t, p in zip(threads, scores, strict=True)])
+    verdicts = correct(
+        PartitionState(Settings()), [event(f"{kind}:{t}", p) for t, p in zip(threads, scores, strict=True)]
+    )
     return 100 * (np.mean((verdicts["label"] == NEGATIVE) == truth) - np.mean((scores > 0.5) == truth))
 
 
@@ -34,12 +36,12 @@ def test_it_costs_next_to_nothing_where_they_have_none(share, base):
 def test_the_mood_of_the_whole_stream_is_not_fed_back():
     threads, _, scores = stream([0.1] * 400)
     events = [event(f"thread:{t}", p) for t, p in zip(threads, scores, strict=True)]
-    moved = correct(Contexts(Settings()), events)["negative"] / ONE - scores
+    moved = correct(PartitionState(Settings()), events)["negative"] / ONE - scores
     assert abs(moved[5000:].mean()) < 0.005
 
 
 def test_trust_is_lost_when_threads_stop_meaning_anything():
-    contexts = Contexts(Settings())
+    contexts = PartitionState(Settings())
     moved = []
     for name, moods in (("a", [0.1, 0.9] * 200), ("b", [0.5] * 400)):
         threads, _, scores = stream(moods)
@@ -51,13 +53,13 @@ def test_trust_is_lost_when_threads_stop_meaning_anything():
 def test_a_keywords_hours_add_up_to_what_one_row_would_hold():
     scores = [0.9, 0.8, 0.2, 0.95, 0.7, 0.6, 0.85, 0.45] * 10
     spread, together = (
-        correct(Contexts(Settings()), [event("keyword:k", p, i * step) for i, p in enumerate(scores)])
+        correct(PartitionState(Settings()), [event("keyword:k", p, i * step) for i, p in enumerate(scores)])
         for step in (0.25, 0)
     )
     assert spread["negative"].tolist() == pytest.approx(together["negative"].tolist(), abs=1)
 
 
 def test_a_first_comment_keeps_its_score_and_a_sour_thread_turns_a_doubtful_one():
-    verdicts = correct(Contexts(Settings()), [event("thread:t", p) for p in (0.9, 0.95, 0.9, 0.97, 0.4)])
+    verdicts = correct(PartitionState(Settings()), [event("thread:t", p) for p in (0.9, 0.95, 0.9, 0.97, 0.4)])
     assert verdicts["negative"][0] == 9000
     assert verdicts["label"][-1] == NEGATIVE

@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pipeline import Analyzer
+from pipeline.columnar.spans import Spans
 from pipeline.context.keywords import Keywords
 from pipeline.errors import SettingsError
-from pipeline.spans import Spans
 from tests.support import seeded
 
 

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pipeline.context.contexts import Contexts
-from pipeline.context.events import NEGATIVE, NEUTRAL, ONE, POSITIVE
+from pipeline.classifier.labels import NEGATIVE, NEUTRAL, ONE, POSITIVE
+from pipeline.job.partition_state import PartitionState
 from pipeline.settings import Settings
 from tests.context.support import correct, event
 from tests.support import seeded
@@ -14,7 +14,7 @@ N, P = 0.9, 0.1
 
 
 def corrected(earlier, c, context="thread:a", **settings):
-    contexts = Contexts(Settings(rule="paper", **settings))
+    contexts = PartitionState(Settings(rule="paper", **settings))
     return correct(contexts, [event(context, score) for score in [*earlier, c]])[-1]
 
 
@@ -45,7 +45,7 @@ def test_one_half_is_not_negative():
 
 def test_neutral_comments_stay_neutral_and_enter_no_share():
     events = [event("thread:a", N), event("thread:a", N, neutral=True), event("thread:a", P), event("thread:a", P)]
-    verdicts = correct(Contexts(Settings(rule="paper")), events)
+    verdicts = correct(PartitionState(Settings(rule="paper")), events)
     assert verdicts["size"].tolist() == [0, 1, 1, 2]
     assert verdicts["share"].tolist() == [0, ONE, ONE, ONE / 2]
     assert verdicts["label"][1] == NEUTRAL
@@ -54,7 +54,9 @@ def test_neutral_comments_stay_neutral_and_enter_no_share():
 @seeded
 @given(st.lists(st.integers(3500, 6500), max_size=90), st.integers(1, 64))
 def test_a_stream_follows_the_equations_on_raw_verdicts(scores, trend):
-    verdicts = correct(Contexts(Settings(rule="paper", trend=trend)), [event("thread:a", s / ONE) for s in scores])
+    verdicts = correct(
+        PartitionState(Settings(rule="paper", trend=trend)), [event("thread:a", s / ONE) for s in scores]
+    )
     for n, (score, verdict) in enumerate(zip(scores, verdicts, strict=True)):
         c, before = score / ONE, [s > 5000 for s in scores[:n]]
         s_n = sum(before) / n if n else 0.5

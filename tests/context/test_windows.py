@@ -3,11 +3,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pipeline.context.contexts import Contexts
+from pipeline.columnar.spans import Spans
 from pipeline.context.table import SERIAL, Table
 from pipeline.errors import SettingsError
+from pipeline.job.partition_state import PartitionState
 from pipeline.settings import Settings
-from pipeline.spans import Spans
 from tests.context.support import correct, event
 from tests.support import seeded
 
@@ -15,7 +15,7 @@ DAY = 86_400
 
 
 def sizes(events):
-    return correct(Contexts(Settings()), events)["size"].tolist()
+    return correct(PartitionState(Settings()), events)["size"].tolist()
 
 
 def test_a_keyword_reads_the_24_hours_up_to_its_own():
@@ -29,13 +29,13 @@ def test_a_wrong_clock_touches_only_its_own_row():
 
 
 def test_a_thread_is_remembered_until_it_is_left_alone_for_90_days():
-    contexts = Contexts(Settings())
+    contexts = PartitionState(Settings())
     seen = [correct(contexts, [event("thread:t", 0.9)], day * DAY)["size"][0] for day in (0, 89, 178, 269)]
     assert seen == [0, 1, 2, 0]
 
 
 def test_expired_rows_leave_tombstones():
-    contexts = Contexts(Settings())
+    contexts = PartitionState(Settings())
     correct(contexts, [event("thread:t", 0.9), event("keyword:k", 0.9)])
     keys = contexts.table.flush()[0].items()
     contexts.expire(8 * DAY)
@@ -44,7 +44,7 @@ def test_expired_rows_leave_tombstones():
 
 
 def test_a_full_table_evicts_the_longest_untouched():
-    contexts = Contexts(Settings(), max_rows=160)
+    contexts = PartitionState(Settings(), max_rows=160)
     correct(contexts, [event(name, 0.9) for i in range(1000) for name in (f"thread:{i}", "thread:hot")])
     assert len(contexts.table) <= 160
     assert len(contexts.table) + contexts.table.evictions == 1001
@@ -64,10 +64,10 @@ events = st.builds(
 @seeded
 @given(st.lists(st.lists(events, max_size=40), min_size=1, max_size=8), st.sampled_from([5, 1000]))
 def test_batches_and_restores_change_nothing(batches, max_rows):
-    whole = correct(Contexts(Settings(), max_rows), [event for batch in batches for event in batch])
+    whole = correct(PartitionState(Settings(), max_rows), [event for batch in batches for event in batch])
     changelog, serial, streams, pieces = [], 0, 0, []
     for batch in batches:
-        contexts = Contexts(Settings(), max_rows)
+        contexts = PartitionState(Settings(), max_rows)
         for keys, values in changelog:
             contexts.table.load(keys, values)
         contexts.table.loaded(serial)

@@ -1,4 +1,4 @@
-from pipeline.demo.show import SAMPLE
+from pipeline.demo.runner import SAMPLE
 from tests.support import json_lines, moodvane
 
 

@@ -6,8 +6,8 @@ import pytest
 from rich.cells import cell_len
 from rich.console import Console, Group
 
-from pipeline.demo.board import MOST_CONTEXTS, Board, Verdict, decoded
 from pipeline.demo.screens import LiveScreen
+from pipeline.demo.summary import MOST_CONTEXTS, LiveSummary, ShownResult, decoded
 from pipeline.demo.view import frame
 from pipeline.messages import Alert, Example
 
@@ -26,25 +26,25 @@ def verdicts(*rows):
         }
         for context, raw, label, text in rows
     ]
-    return decoded([json.dumps(result).encode() for result in results], Verdict)
+    return decoded([json.dumps(result).encode() for result in results], ShownResult)
 
 
 def alert(context, snippet):
     return Alert(1, context, None, 0.2, 0.8, 12, [Example("1", snippet)])
 
 
-def drawn(board, width, height):
+def drawn(summary, width, height):
     console = Console(file=io.StringIO(), width=width, force_terminal=True, color_system="standard")
-    console.print(Group(*frame(board, "Replaying.", width, height)))
+    console.print(Group(*frame(summary, "Replaying.", width, height)))
     return re.sub(r"\x1b\[[\d;]*m", "", console.file.getvalue())
 
 
 @pytest.mark.parametrize(("width", "height"), [(2, 1), (20, 5), (50, 15), (80, 18), (130, 40)])
 def test_a_frame_fits_and_hostile_text_stays_text(width, height):
-    board = Board()
-    board.add_results(verdicts(*[(f"thread:{HOSTILE}{n % 20}", "negative", "positive", HOSTILE) for n in range(90)]))
-    board.add_alerts([alert(f"thread:{HOSTILE}", HOSTILE)])
-    lines = drawn(board, width, height).split("\n")[:-1]
+    summary = LiveSummary()
+    summary.add_results(verdicts(*[(f"thread:{HOSTILE}{n % 20}", "negative", "positive", HOSTILE) for n in range(90)]))
+    summary.add_alerts([alert(f"thread:{HOSTILE}", HOSTILE)])
+    lines = drawn(summary, width, height).split("\n")[:-1]
     assert len(lines) <= height
     assert all(cell_len(line) <= width and line.isprintable() for line in lines)
     if width >= 50:
@@ -54,12 +54,12 @@ def test_a_frame_fits_and_hostile_text_stays_text(width, height):
 @pytest.mark.parametrize(("width", "height"), [(50, 15), (80, 18), (130, 40)])
 def test_a_frame_shows_rate_moods_alert_and_both_verdicts(width, height):
     now = [0.0]
-    board = Board(lambda: now[0])
+    summary = LiveSummary(lambda: now[0])
     now[0] = 2.0
-    board.add_results(verdicts(("thread:launch", "negative", "positive", "Insane zoom")))
-    board.add_results(verdicts(*[("thread:update", "negative", "negative", "Awful")] * 19))
-    board.add_alerts([alert("thread:update", "It broke")])
-    shown = drawn(board, width, height)
+    summary.add_results(verdicts(("thread:launch", "negative", "positive", "Insane zoom")))
+    summary.add_results(verdicts(*[("thread:update", "negative", "negative", "Awful")] * 19))
+    summary.add_alerts([alert("thread:update", "It broke")])
+    shown = drawn(summary, width, height)
     assert "10/s  20 comments  1 turned  1 alert" in shown
     assert re.search(r"update +-{19} +100% neg ALERT", shown)
     assert re.search(r"neg.* → pos.*Insane zoom", shown)
@@ -67,21 +67,21 @@ def test_a_frame_shows_rate_moods_alert_and_both_verdicts(width, height):
         words in shown for words in ["update is turning sour", "80% of 12 negative, was 20%", "It broke", "Awful"]
     )
     now[0] = 60.0
-    assert drawn(board, width, height).startswith("0/s")
+    assert drawn(summary, width, height).startswith("0/s")
 
 
 def test_the_board_stays_small_and_lists_the_busiest_thread():
-    board = Board()
+    summary = LiveSummary()
     for n in range(1000):
-        board.add_results(
+        summary.add_results(
             verdicts(*[(name, "neutral", "neutral", "") for name in (f"thread:{n}", "thread:busy", None)])
         )
-    assert (board.comments, len(board.moods)) == (3000, MOST_CONTEXTS)
-    assert board.busiest(2) == ["thread:999", "thread:busy"]
+    assert (summary.comments, len(summary.moods)) == (3000, MOST_CONTEXTS)
+    assert summary.busiest(2) == ["thread:999", "thread:busy"]
 
 
 def test_what_another_program_wrote_is_left_out():
-    assert decoded([None, b"\xff", b"[]", b'{"label": 1}'], Verdict) == []
+    assert decoded([None, b"\xff", b"[]", b'{"label": 1}'], ShownResult) == []
 
 
 def test_the_command_stays_one_line_and_an_interruption_gives_the_cursor_back(capsys):

@@ -14,7 +14,7 @@ import xlsxwriter
 
 from pipeline.errors import InputError, SettingsError
 from pipeline.files.labelled import read_examples
-from pipeline.files.outgoing import outgoing
+from pipeline.files.publishing import outgoing
 from pipeline.files.reading import STANDARD_INPUT, open_source, progress, streams
 from pipeline.intake.comments import Intake
 from pipeline.intake.times import NO_TIME

@@ -12,17 +12,17 @@ from confluent_kafka import Message
 from pipeline import AspectAnalyzer
 from pipeline.aspects.model import AspectModel
 from pipeline.classifier.loading import load_model
-from pipeline.context.contexts import Contexts
+from pipeline.columnar.spans import Spans
 from pipeline.context.events import VERDICT
 from pipeline.errors import SettingsError
+from pipeline.job.partition_state import PartitionState
+from pipeline.job.results import encode_results
 from pipeline.kafka.records import TopicPartition
-from pipeline.results import render
 from pipeline.settings import Settings
-from pipeline.spans import Spans
 from pipeline.streaming import checkpoints, origins
 from pipeline.streaming.checkpoints import Checkpoint, Layout
-from pipeline.streaming.packing import pack, unpack
 from pipeline.streaming.samples import TOPICS
+from pipeline.streaming.scored_format import pack, unpack
 
 # What commit eba475a made of seven comments in one thread, the first of which mentions a keyword.
 GOLDEN = json.loads(Path(__file__).with_name("first_release.json").read_text())
@@ -41,9 +41,9 @@ def released(path, tmp_path):
 
 def test_scored_gives_the_same_results_rows_and_notes():
     ((_, scored),) = unpack(Spans.of([value := bytes.fromhex(GOLDEN["scored 1"])]))
-    contexts, entries = Contexts(SETTINGS), np.arange(len(scored.events))
+    contexts, entries = PartitionState(SETTINGS), np.arange(len(scored.events))
     contexts.correct(scored.events, entries, verdicts := np.empty(len(entries), VERDICT), NOW, scored.part)
-    assert render(scored, verdicts).values.strings() == GOLDEN["results 1"]
+    assert encode_results(scored, verdicts).values.strings() == GOLDEN["results 1"]
     assert dict(zip(*(column.items() for column in contexts.table.flush()), strict=True)) == ROWS
     assert dict(zip(*contexts.table.notes.flush(), strict=True)) == NOTES != {}
     again = pack(scored, entries, 1 << 20)[0].item(0)
@@ -52,7 +52,7 @@ def test_scored_gives_the_same_results_rows_and_notes():
 
 def test_rows_and_notes_restore_as_their_checkpoint_describes():
     checkpoint = checkpoints.decode(GOLDEN["checkpoints 1"]["checkpoint"].encode(), Checkpoint)
-    table = Contexts(SETTINGS).table
+    table = PartitionState(SETTINGS).table
     table.load(Spans.of([*ROWS, *NOTES]), Spans.of([*ROWS.values(), *NOTES.values()]))
     table.loaded(checkpoint.serial)
     assert (len(table), table.newest_serial, checkpoint.offset) == (checkpoint.rows, checkpoint.serial, 2)

@@ -6,11 +6,11 @@ from sklearn import metrics
 
 from pipeline import Analyzer
 from pipeline.files.scoring import score_in_time_order
+from pipeline.job.stages import Scorer
 from pipeline.reports.evaluation import evaluate
-from pipeline.reports.measures import lone_dissent
-from pipeline.reports.replay import gather, replay, shuffled, threads_of
+from pipeline.reports.metrics import lone_dissent
+from pipeline.reports.replay import replay, score_labelled, shuffled, threads_of
 from pipeline.settings import Settings
-from pipeline.stages import Scorer
 from tests.support import batch_of, made_up
 
 FAST = Settings(model="fast")
@@ -20,7 +20,7 @@ CLASSES = ["negative", "neutral", "positive"]
 def test_measures_agree_with_scikit_learn():
     chance = random.Random(0)
     rows = [row | {"label": chance.choice(["positive", "Negative", "NEUTRAL"])} for row in made_up(400)]
-    stream = gather(lambda _: [batch_of(*rows)], FAST, lambda *_: None)
+    stream = score_labelled(lambda _: [batch_of(*rows)], FAST, lambda *_: None)
     verdicts, polar = replay(stream, Settings(rule="paper")), stream.truth < 2
     truth, called = stream.truth[polar], verdicts["negative"][polar] > 5000
     found = evaluate(stream, Settings()).rules["paper"].measures
@@ -48,12 +48,12 @@ def test_the_replay_is_what_score_gives_in_time_order():
         Settings(model="fast", keyword=("battery",)),
     )
     ((scored, verdicts, _),) = score_in_time_order([batch], Scorer(settings), settings, lambda *_: None)
-    replayed = replay(gather(lambda _: [batch], settings, lambda *_: None), settings)
-    assert replayed.tolist() == verdicts[scored.events["whole"] == 1][::-1].tolist()
+    replayed = replay(score_labelled(lambda _: [batch], settings, lambda *_: None), settings)
+    assert replayed.tolist() == verdicts[scored.events["is_primary"] == 1][::-1].tolist()
 
 
 def test_shuffling_moves_only_the_threads():
-    stream = gather(lambda _: [batch_of(*(row | {"stars": 1} for row in made_up(300)))], FAST, lambda *_: None)
+    stream = score_labelled(lambda _: [batch_of(*(row | {"stars": 1} for row in made_up(300)))], FAST, lambda *_: None)
     control = shuffled(stream)
     assert (control.events["negative"] == stream.events["negative"]).all()
     assert (threads_of(control.comments) != threads_of(stream.comments)).mean() > 0.5
@@ -68,7 +68,7 @@ def test_the_headline_is_for_the_label_that_score_delivers(rule):
     truth, called = [row["label"] for row in rows], [*delivered.values(), "unknown"]
     shuffled_rows = [*chance.sample(rows[:-1], 600), rows[-1]]
     batches = [batch_of(*shuffled_rows[start : start + 100]) for start in range(0, len(rows), 100)]
-    head = evaluate(gather(lambda _: batches, settings, lambda *_: None), settings).headline
+    head = evaluate(score_labelled(lambda _: batches, settings, lambda *_: None), settings).headline
 
     assert head.accuracy == pytest.approx(metrics.accuracy_score(truth, called))
     assert head.macro_f1 == pytest.approx(metrics.f1_score(truth, called, labels=CLASSES, average="macro"))
@@ -86,6 +86,6 @@ def test_the_headline_is_for_the_label_that_score_delivers(rule):
 
 def test_a_neutral_call_on_an_opinion_is_a_miss():
     rows = [{"text": "I love it", "label": "positive"}, {"text": "The shop opens on Monday at 9", "label": "negative"}]
-    head = evaluate(gather(lambda _: [batch_of(*rows)], FAST, lambda *_: None), FAST).headline
+    head = evaluate(score_labelled(lambda _: [batch_of(*rows)], FAST, lambda *_: None), FAST).headline
     assert (head.accuracy, head.recall) == (0.5, {"negative": 0, "positive": 1})
     assert [(miss.expected, miss.label) for miss in head.worst_misses] == [("negative", "neutral")]

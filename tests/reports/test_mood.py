@@ -7,18 +7,18 @@ import sys
 import numpy as np
 import pytest
 
+from pipeline.classifier.labels import NEGATIVE, POSITIVE
 from pipeline.classifier.ngram.model import NgramModel
-from pipeline.context.events import NEGATIVE, POSITIVE
 from pipeline.files.scoring import score_as_it_comes, score_in_time_order
 from pipeline.intake.fields import Fields
 from pipeline.intake.times import NO_TIME
+from pipeline.job.stages import Scorer
 from pipeline.reports.mood import MoodReport
-from pipeline.reports.mood_contexts import Standings
-from pipeline.reports.mood_sample import Said, Sample
+from pipeline.reports.mood_contexts import ContextRanking
+from pipeline.reports.mood_sample import ReservoirSample, SampledComment
 from pipeline.reports.mood_timeline import Timeline
-from pipeline.reports.mood_words import Usage
+from pipeline.reports.mood_words import WordCounts
 from pipeline.settings import Settings
-from pipeline.stages import Scorer
 from tests.ops.tools import need
 from tests.support import batch_of
 
@@ -28,7 +28,7 @@ GOOD, BAD = "I love the camera, it is great", "The battery is awful, I hate it"
 
 @pytest.fixture
 def no_aspects(monkeypatch):
-    monkeypatch.setitem(sys.modules, "pipeline.aspects.method", None)
+    monkeypatch.setitem(sys.modules, "pipeline.aspects.extractor", None)
 
 
 def souring(thread="launch", bad=BAD, prefix="c"):
@@ -103,20 +103,23 @@ def test_wrong_clocks_and_disorder(count):
 
 def test_memory_is_bounded():
     comments = [{"text": BAD, "thread": "big" if n % 2 else f"t{n}"} for n in range(300)]
-    standings, sample = Standings(capacity=20), Sample(25, Fields((), ()))
+    standings, sample = ContextRanking(capacity=20), ReservoirSample(25, Fields((), ()))
     for batch, *_ in scored(comments, Settings(model="fast")):
         standings.add(batch)
         sample.add(batch, np.arange(len(batch.events)))
     assert standings.most_negative() == [("thread:big", 150, 150)] and not standings.exact
-    assert sample.items == [Said(BAD, NEGATIVE, True)] * 25
+    assert sample.items == [SampledComment(BAD, NEGATIVE, True)] * 25
 
 
 def test_words_are_distinctive_and_weighed():
-    sample = [Said("the tuesday was awful, sad 😡", NEGATIVE, True), Said("sad but great", POSITIVE, True)] * 5
-    usage, model = Usage(sample), NgramModel.load()
+    sample = [
+        SampledComment("the tuesday was awful, sad 😡", NEGATIVE, True),
+        SampledComment("sad but great", POSITIVE, True),
+    ] * 5
+    usage, model = WordCounts(sample), NgramModel.load()
     assert dict(usage.driving(NEGATIVE, model, 10)) == {"awful": 5, "😡": 5}
     assert usage.driving(POSITIVE, model, 10) == [("great", 5)]
-    soured = Usage([Said("why would this have to be as sad if awful", NEGATIVE, True)])
+    soured = WordCounts([SampledComment("why would this have to be as sad if awful", NEGATIVE, True)])
     assert soured.driving(NEGATIVE, model, 10, usage) == [("awful", 1)]
 
 

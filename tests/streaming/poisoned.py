@@ -9,11 +9,11 @@ if sys.argv[1:]:
     supervisor.WORKER = (sys.executable, __file__)
     main()
 else:
-    from pipeline.context.contexts import Contexts
     from pipeline.context.keywords import Keywords
+    from pipeline.job.partition_state import PartitionState
     from pipeline.streaming import worker
 
-    find, correct = Keywords.find, Contexts.correct
+    find, correct = Keywords.find, PartitionState.correct
 
     def find_badly(self, texts):
         assert "poison" not in texts.strings()
@@ -24,5 +24,5 @@ else:
         assert 666_000 not in events["time_ms"]
         return outcome
 
-    Keywords.find, Contexts.correct = find_badly, correct_badly
+    Keywords.find, PartitionState.correct = find_badly, correct_badly
     worker.main()

@@ -6,14 +6,14 @@ from concurrent.futures import Future
 import pytest
 from confluent_kafka import Message
 
+from pipeline.columnar.spans import Spans
 from pipeline.errors import Fatal, Fenced, TryAgain
 from pipeline.intake.rejects import Reject
 from pipeline.kafka.records import TopicPartition
-from pipeline.spans import Spans
 from pipeline.streaming.checkpoints import Checkpoint, from_metadata
 from pipeline.streaming.commit_loop import Clients, CommitLoop
-from pipeline.streaming.fetcher import End, Gap, Run, Trouble
-from pipeline.streaming.pacing import CommitPolicy
+from pipeline.streaming.commit_policy import CommitPolicy
+from pipeline.streaming.fetcher import EndOfPartition, FetchedRecords, FetchError, Gap
 from pipeline.streaming.poison_records import PoisonFilter
 from pipeline.streaming.producer import Rebalanced
 from pipeline.streaming.samples import TOPICS
@@ -36,11 +36,11 @@ class Numbering(Stage):
 
     def process(self, chunk):
         for value in chunk.records.values.strings():
-            self.counts[chunk.place.partition] += 1
-            if value == "poison" and not chunk.careful:
+            self.counts[chunk.tp.partition] += 1
+            if value == "poison" and not chunk.one_by_one:
                 raise StateCorrupted
-            chunk.outbox.add("sentiment", 0, Spans.nulls(1), Spans.of([f"{value}{self.counts[chunk.place.partition]}"]))
-        chunk.checkpoint.rows = self.counts[chunk.place.partition]
+            chunk.outbox.add("sentiment", 0, Spans.nulls(1), Spans.of([f"{value}{self.counts[chunk.tp.partition]}"]))
+        chunk.checkpoint.rows = self.counts[chunk.tp.partition]
 
 
 class World:
@@ -64,19 +64,19 @@ class World:
             self.loop.run_once()
         return self.output
 
-    def recover(self, stage, places, wanted):
-        self.recoveries += places
-        found = {place: self.offsets.get(place, Checkpoint(self.topic, 0)) for place in places}
+    def recover(self, stage, tps, wanted):
+        self.recoveries += tps
+        found = {tp: self.offsets.get(tp, Checkpoint(self.topic, 0)) for tp in tps}
         found = {
             p: own if own.topic_id == self.topic else Checkpoint(self.topic, 0, own.rows) for p, own in found.items()
         }
         self.topics["comments"] = self.topics["comments"]._replace(id=self.topic)
-        (future := Future()).set_result({place: Recovered(own, own.rows, True) for place, own in found.items()})
+        (future := Future()).set_result({tp: Recovered(own, own.rows, True) for tp, own in found.items()})
         return future
 
     def submit(self, stage, chunks):
         for chunk in chunks:
-            if self.held is not None and chunk.place == A:
+            if self.held is not None and chunk.tp == A:
                 self.held.append(chunk)
                 continue
             try:
@@ -98,23 +98,23 @@ class World:
         self.id = ""
 
     # The fetcher.
-    def start(self, place, offset, leader_epoch):
-        self.fetching[place] = offset
+    def start(self, tp, offset, leader_epoch):
+        self.fetching[tp] = offset
 
-    def stop(self, place):
-        self.fetching.pop(place, None)
+    def stop(self, tp):
+        self.fetching.pop(tp, None)
 
     def fetch(self, seconds, most_bytes, or_first):
-        for place, offset in self.fetching.items():
-            if values := self.log[place][offset:]:
-                self.fetching[place] += len(values)
-                messages = [Message(*place, at, None, value.encode()) for at, value in enumerate(values, offset)]
-                yield place, Run(messages, sum(map(len, values)))
+        for tp, offset in self.fetching.items():
+            if values := self.log[tp][offset:]:
+                self.fetching[tp] += len(values)
+                messages = [Message(*tp, at, None, value.encode()) for at, value in enumerate(values, offset)]
+                yield tp, FetchedRecords(messages, sum(map(len, values)))
         while self.events:
-            place, event = self.events.pop()
-            if not isinstance(event, End):
-                self.stop(place)
-            yield place, event
+            tp, event = self.events.pop()
+            if not isinstance(event, EndOfPartition):
+                self.stop(tp)
+            yield tp, event
 
     # The producer.
     def new_producer(self, member_id):
@@ -133,7 +133,7 @@ class World:
 
     def send_offsets(self, offsets, metadata):
         self.step("offsets")
-        self.pending = {place: from_metadata(text, self.topics) for place, (_, text) in offsets.items()}
+        self.pending = {tp: from_metadata(text, self.topics) for tp, (_, text) in offsets.items()}
 
     def commit(self):
         self.step("before commit")
@@ -152,7 +152,7 @@ def world():
 def test_all_partitions_share_one_transaction_and_an_idle_loop_makes_none(world):
     world.log[A], world.log[B] = ["a", "b"], ["c"]
     assert sorted(world.run(20)) == ["a1", "b2", "c1"]
-    assert world.transactions == 1 and [world.offsets[place].offset for place in (A, B)] == [2, 1]
+    assert world.transactions == 1 and [world.offsets[tp].offset for tp in (A, B)] == [2, 1]
 
 
 def test_commits_are_paced(world):
@@ -226,17 +226,17 @@ def test_a_gap_is_reported_after_the_records_before_it(world):
 
 
 def test_transaction_markers_are_no_lag(world):
-    world.events = [(A, End(1))]
+    world.events = [(A, EndOfPartition(1))]
     world.run()
     assert world.offsets[A].offset == 1 and world.manager.lag(world.stage) == 0
 
 
 def test_a_partition_whose_fetches_fail_shows_lag_and_then_ill_health(world):
     for _ in range(35):
-        world.events = [(A, Trouble(TryAgain("refused")))]
+        world.events = [(A, FetchError(TryAgain("refused")))]
         world.run(2)
         for task in world.manager.tasks.values():
-            task.saw_end(7 if task.place == A else 0, world.now)
+            task.saw_end(7 if task.tp == A else 0, world.now)
     assert world.manager.lag(world.stage) == 7 and "partition 0 of comments is behind" in world.manager.not_healthy()
     world.log[A] = list("abcdefg")
     assert len(world.run()) == 7 and world.manager.not_healthy() is None

@@ -104,16 +104,16 @@ def test_a_broker_that_does_not_know_a_new_topic_yet_is_asked_again(site, monkey
 
 
 def test_a_refusal_to_purge_is_one_warning(site, monkeypatch, caplog):
-    from pipeline.streaming.janitor import Janitor
+    from pipeline.streaming.maintenance import Maintenance
 
     def refuse(*_):
         raise errors.PolicyViolationError
 
     settings = Settings(brokers=site.kafka.address, prefix=site.prefix)
-    janitor = Janitor(settings, topics.ensure(settings, ["scored"]))
+    maintenance = Maintenance(settings, topics.ensure(settings, ["scored"]))
     monkeypatch.setattr(KafkaAdminClient, "delete_records", refuse)
     for _ in range(2):
-        janitor.purge({janitor.topics["scored"].places()[0]: 0})
+        maintenance.purge({maintenance.topics["scored"].topic_partitions()[0]: 0})
     assert [record.levelname for record in caplog.records if "grows" in record.message] == ["WARNING"]
 
 

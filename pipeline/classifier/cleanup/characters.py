@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from pipeline.compiled import helper
-from pipeline.spans import Bytes
+from pipeline.columnar.compiled import helper
+from pipeline.columnar.spans import Bytes
 
 NEWLINE, RETURN, BLANK, BANG, QUOTE, HASH, AMPERSAND, CLOSE, DOT, SLASH = b'\n\r !"#&)./'
 COLON, SEMICOLON, LESS, GREATER, AT, OPEN_SQUARE, CLOSE_SQUARE, UNDERSCORE, W, X = b":;<>@[]_wx"

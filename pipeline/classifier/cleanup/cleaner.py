@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from pipeline.bytework import copy
 from pipeline.classifier.cleanup import lookup
 from pipeline.classifier.cleanup.characters import (
     AMPERSAND,
@@ -25,20 +24,21 @@ from pipeline.classifier.cleanup.hashtags import SCRATCH, put_hashtag
 from pipeline.classifier.cleanup.html import strip_html
 from pipeline.classifier.cleanup.lookup import MISSING, Lookup, find, hash_of, put_replacement
 from pipeline.classifier.cleanup.markup import is_placeholder, link_end, name_end, quote_end, shortcode_end
-from pipeline.compiled import helper, kernel
-from pipeline.spans import Bytes, Ints, Spans, frozen
+from pipeline.columnar.byte_ops import copy
+from pipeline.columnar.compiled import helper, kernel
+from pipeline.columnar.spans import Bytes, Ints, Spans, read_only
 
 GROWTH = 2  # a cleaned text has at most this many times the bytes
 _WRAPPED_LINE = 60  # a line this long that is followed by a small letter was broken by an editor, not by its writer
 _R, _T = b"RT"
-_MAY_BE_MARKUP = frozen(bytes(byte in b"\n#.:@" for byte in range(256)))
-_ENDS_CLAUSE = frozen(bytes(byte in b"!,.:;?" for byte in range(256)))
+_MAY_BE_MARKUP = read_only(bytes(byte in b"\n#.:@" for byte in range(256)))
+_ENDS_CLAUSE = read_only(bytes(byte in b"!,.:;?" for byte in range(256)))
 
 
 def clean(texts: Spans) -> Spans:
     """Each text as a reader sees it, less what its writer did not say. A null or a placeholder becomes empty."""
     data, bounds = _clean(texts, lookup.bundled())
-    return Spans(frozen(data), bounds[0], bounds[1])
+    return Spans(read_only(data), bounds[0], bounds[1])
 
 
 @helper

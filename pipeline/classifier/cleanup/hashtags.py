@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from pipeline.bytework import copy
 from pipeline.classifier.cleanup.characters import BLANK, LOWER_CASE, is_capital, is_letter, is_small, peek
 from pipeline.classifier.cleanup.lookup import EMPTY_HASH, MISSING, Lookup, find, hash_of, hash_step
-from pipeline.compiled import helper
-from pipeline.spans import Bytes, Ints
+from pipeline.columnar.byte_ops import copy
+from pipeline.columnar.compiled import helper
+from pipeline.columnar.spans import Bytes, Ints
 
 SHORTEST, LONGEST = 6, 32  # letters of a run that may be several words
 LONGEST_WORD = 14

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from pipeline.bytework import copy
 from pipeline.classifier.cleanup.characters import (
     AMPERSAND,
     AT,
@@ -22,8 +21,9 @@ from pipeline.classifier.cleanup.characters import (
     peek,
 )
 from pipeline.classifier.cleanup.lookup import EMPTY_HASH, MISSING, Lookup, find, hash_of, hash_step, put_replacement
-from pipeline.compiled import helper
-from pipeline.spans import Bytes
+from pipeline.columnar.byte_ops import copy
+from pipeline.columnar.compiled import helper
+from pipeline.columnar.spans import Bytes
 
 _LONGEST_TAG, _LONGEST_ENTITY = 512, 10
 

@@ -13,11 +13,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.bytework import copy, mix
 from pipeline.classifier import storage
 from pipeline.classifier.cleanup.characters import peek
-from pipeline.compiled import helper, kernel
-from pipeline.spans import Bytes, frozen
+from pipeline.columnar.byte_ops import copy, mix
+from pipeline.columnar.compiled import helper, kernel
+from pipeline.columnar.spans import Bytes, read_only
 
 BUNDLED = Path(__file__).with_name("lookup.safetensors")
 KIND = storage.Kind("clean-up table", format=1)
@@ -83,8 +83,8 @@ def build(replacements: Mapping[str, str], costs: Mapping[str, int]) -> Lookup:
         joined += replacement.encode()
     slots = np.zeros(1 << (2 * len(values)).bit_length(), np.uint64)
     for key, value in values.items():
-        _insert(slots, frozen(key.encode()), value)
-    return Lookup(slots, frozen(joined))
+        _insert(slots, read_only(key.encode()), value)
+    return Lookup(slots, read_only(joined))
 
 
 @functools.cache

@@ -20,8 +20,8 @@ from pipeline.classifier.cleanup.characters import (
     is_letter,
     peek,
 )
-from pipeline.compiled import helper
-from pipeline.spans import Bytes
+from pipeline.columnar.compiled import helper
+from pipeline.columnar.spans import Bytes
 
 _PLUS, _MINUS = b"+-"
 _LONGEST_SHORTCODE = 60

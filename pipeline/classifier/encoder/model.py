@@ -17,8 +17,8 @@ from pipeline.classifier.encoder.runtime import Encoder
 from pipeline.classifier.encoder.vocabulary import Vocabulary
 from pipeline.classifier.model import Model, Scores, log_odds_of
 from pipeline.classifier.ngram.model import NgramModel, foreign_rows
-from pipeline.classifier.ngram.scoring import COVERAGE, LENGTH, TERMS, Doubles
-from pipeline.spans import Spans
+from pipeline.classifier.ngram.scoring import COVERAGE, LENGTH, TERMS
+from pipeline.columnar.spans import Doubles, Spans
 
 BUNDLED = Path(__file__).with_name("join.safetensors")
 KIND = storage.Kind("join", format=1)

@@ -9,14 +9,14 @@ from scipy.special import expit
 from sklearn.linear_model import Ridge
 from sklearn.preprocessing import normalize
 
-from pipeline.classifier.examples import Example
+from pipeline.classifier.examples import LabelledText
 from pipeline.classifier.ngram import scoring
 from pipeline.classifier.ngram.fitting import matrix
 from pipeline.classifier.ngram.model import NgramModel
-from pipeline.classifier.ngram.samples import FOLDS, Sample, select
-from pipeline.classifier.ngram.scoring import CHECK, CHECK_BITS, MAX_SCALE, MAX_WEIGHT, Doubles
+from pipeline.classifier.ngram.scoring import CHECK, CHECK_BITS, MAX_SCALE, MAX_WEIGHT
 from pipeline.classifier.ngram.tokens import Uint32s
-from pipeline.spans import Spans
+from pipeline.classifier.ngram.training_set import FOLDS, TrainingSet, select
+from pipeline.columnar.spans import Doubles, Spans
 
 STIFFNESS = 1.5  # how strongly weights are held to their old values
 CALIBRATION_STIFFNESS = 4.0
@@ -32,7 +32,7 @@ class Adapted(NamedTuple):
 
 def adapt(
     base: NgramModel,
-    examples: Sequence[Example],
+    examples: Sequence[LabelledText],
     title: str,
     *,
     balanced: bool = False,
@@ -78,7 +78,7 @@ def adapt(
     return Adapted(NgramModel(title, {**base.arrays, "table": table, "heads": heads}), int(polar.sum()), before, best)
 
 
-def _corrected(base: NgramModel, sample: Sample, terms: Doubles, chosen: NDArray[np.bool_]) -> Uint32s:
+def _corrected(base: NgramModel, sample: TrainingSet, terms: Doubles, chosen: NDArray[np.bool_]) -> Uint32s:
     """The table, with polarity weights moved to make up for the chosen rows' margins. New keys take empty slots."""
     table, step = base.arrays["table"].copy(), base.arrays["steps"][0]
     bits = len(table).bit_length() - 1

@@ -17,7 +17,7 @@ from pipeline.classifier.ngram.tokens import (
     VISIBLE,
     Alphabet,
 )
-from pipeline.spans import frozen
+from pipeline.columnar.spans import read_only
 
 _UNSPACED = ("CJK", "IDEOGRAPHIC", "HIRAGANA", "KATAKANA", "THAI", "LAO", "KHMER", "MYANMAR", "TIBETAN", "YI ")
 _SILENT = ("VARIATION SELECTOR", "EMOJI MODIFIER", "COMBINING ENCLOSING", "ARABIC TATWEEL")
@@ -61,4 +61,4 @@ def build_alphabet() -> Alphabet:
             characters.append((POINTS + len(expansions)) << 8 | SEVERAL)
             expansions += units + [IGNORED] * (EXPANSION - len(units))
     characters[-1] = IGNORED
-    return frozen(np.array(characters + expansions, np.uint32)).view(np.uint32)
+    return read_only(np.array(characters + expansions, np.uint32)).view(np.uint32)

@@ -9,8 +9,8 @@ from collections.abc import Mapping
 import numpy as np
 
 from pipeline.classifier.ngram.tokens import MIX, Alphabet, Uint32s, Uint64s, tokenise
-from pipeline.compiled import helper, kernel
-from pipeline.spans import Bytes, frozen
+from pipeline.columnar.compiled import helper, kernel
+from pipeline.columnar.spans import Bytes, read_only
 
 FAMILIES = 4
 MAX_REACH = 7
@@ -71,7 +71,7 @@ def shifter_table(reaches: Mapping[str, int], alphabet: Alphabet) -> Uint32s:
     table = np.zeros(1, np.uint32)
     entries = {}
     for token, reach in reaches.items():
-        keys = text_keys(frozen(token.encode()), alphabet, frozen(table).view(np.uint32))
+        keys = text_keys(read_only(token.encode()), alphabet, read_only(table).view(np.uint32))
         if len(keys) != FAMILIES or not 0 <= reach <= MAX_REACH:
             raise ValueError(f"a shifter is one token with a reach of 0 to {MAX_REACH}, not {token!r} with {reach}")
         entries[int(keys[0]) >> 3] = reach
@@ -79,4 +79,4 @@ def shifter_table(reaches: Mapping[str, int], alphabet: Alphabet) -> Uint32s:
         table = np.zeros(2 * len(table), np.uint32)
     for key, reach in entries.items():
         table[key % len(table)] = key << 3 | reach
-    return frozen(table).view(np.uint32)
+    return read_only(table).view(np.uint32)

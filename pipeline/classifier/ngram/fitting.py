@@ -12,9 +12,9 @@ from sklearn.preprocessing import normalize
 from sklearn.svm import LinearSVC
 
 from pipeline.classifier.ngram.features import negated_key
-from pipeline.classifier.ngram.scoring import MAX_SCALE, MAX_WEIGHT, MIN_BITS, Doubles, Floats, pack_slots
+from pipeline.classifier.ngram.scoring import MAX_SCALE, MAX_WEIGHT, MIN_BITS, pack_slots
 from pipeline.classifier.ngram.tokens import Uint32s
-from pipeline.spans import Ints
+from pipeline.columnar.spans import Doubles, Floats, Ints
 
 SMOOTHING = 1.0
 MAX_RATIO = 4.0
@@ -23,7 +23,7 @@ LEXICON_TEXTS = 200  # a lexicon's word competes for its slot as if it were in t
 MIN_TEXTS = 2  # that a feature must occur in, unless that leaves next to none
 
 
-class Settings(NamedTuple):
+class Hyperparameters(NamedTuple):
     """The defaults suit a model of one corpus. Smaller costs and contrast carry over better to other sources."""
 
     polarity_cost: float = 0.35
@@ -39,7 +39,7 @@ def fit_table(
     weights: Doubles,
     neutral_weights: Doubles,
     lexicon: Mapping[int, str],
-    settings: Settings,
+    settings: Hyperparameters,
 ) -> tuple[Uint32s, Doubles]:
     """The table for rows of distinct keys, and what one step of each head's weights is worth in its SVM.
 

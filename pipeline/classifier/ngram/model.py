@@ -18,16 +18,15 @@ from pipeline.classifier.ngram.scoring import (
     MIN_BITS,
     STRANGE,
     TERMS,
-    Doubles,
     calibrate,
     measure,
 )
 from pipeline.classifier.ngram.tokens import EXPANSION, POINTS, SEVERAL
+from pipeline.columnar.spans import Doubles, Ints, Spans, read_only
 from pipeline.errors import ModelError
-from pipeline.spans import Ints, Spans, frozen
 
 BUNDLED = Path(__file__).with_name("fast.safetensors")
-_NO_WORDS = frozen(bytes(4)).view(np.uint32)
+_NO_WORDS = read_only(bytes(4)).view(np.uint32)
 
 # Each array's type and number of dimensions.
 _LAYOUT: dict[str, tuple[object, int]] = {

@@ -15,11 +15,8 @@ from numpy.typing import NDArray
 
 from pipeline.classifier.ngram.features import FAMILIES, find_keys
 from pipeline.classifier.ngram.tokens import Alphabet, Uint32s, Uint64s
-from pipeline.compiled import helper, kernel
-from pipeline.spans import Bytes, Ints
-
-Floats = NDArray[np.float32]
-Doubles = NDArray[np.float64]
+from pipeline.columnar.compiled import helper, kernel
+from pipeline.columnar.spans import Bytes, Doubles, Floats, Ints
 
 CHECK_BITS = 10
 CHECK = (1 << CHECK_BITS) - 1

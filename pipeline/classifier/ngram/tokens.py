@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pipeline.classifier.cleanup.characters import peek
-from pipeline.compiled import helper
-from pipeline.spans import Bytes
+from pipeline.columnar.compiled import helper
+from pipeline.columnar.spans import Bytes
 
 Uint32s = NDArray[np.uint32]
 Uint64s = NDArray[np.uint64]

@@ -7,18 +7,17 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.linear_model import LogisticRegression
 
-from pipeline.classifier.examples import Example, Label
+from pipeline.classifier.examples import LabelledText, TrueLabel
 from pipeline.classifier.ngram import scoring
 from pipeline.classifier.ngram.alphabet import build_alphabet
 from pipeline.classifier.ngram.features import FAMILIES, shifter_table
-from pipeline.classifier.ngram.fitting import Settings, fit_table
+from pipeline.classifier.ngram.fitting import Hyperparameters, fit_table
 from pipeline.classifier.ngram.model import NgramModel
-from pipeline.classifier.ngram.samples import FOLDS, cleaned, distinct_keys, select
-from pipeline.classifier.ngram.scoring import Doubles
+from pipeline.classifier.ngram.training_set import FOLDS, cleaned, distinct_keys, select
 from pipeline.classifier.storage import Arrays
-from pipeline.spans import Spans
+from pipeline.columnar.spans import Doubles, Spans
 
-DEFAULTS = Settings()
+DEFAULTS = Hyperparameters()
 ENOUGH_HELD_OUT = 4000  # no further fold is fitted once so many examples have been held out
 UNKNOWN_SHARE = 0.002  # of held-out texts fall short of the coverage that a known text needs
 MAX_MIN_COVERAGE = 0.46
@@ -34,13 +33,13 @@ class Trained(NamedTuple):
 
 
 def train(
-    examples: Sequence[Example],
+    examples: Sequence[LabelledText],
     title: str,
     *,
-    hints: Sequence[Example] = (),
+    hints: Sequence[LabelledText] = (),
     shifters: Mapping[str, int] | None = None,
-    lexicon: Mapping[str, Label] | None = None,
-    settings: Settings = DEFAULTS,
+    lexicon: Mapping[str, TrueLabel] | None = None,
+    settings: Hyperparameters = DEFAULTS,
     balanced: bool = False,
     progress: Callable[[str], None] = lambda message: None,
 ) -> Trained:

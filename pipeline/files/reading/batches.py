@@ -4,11 +4,11 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from pipeline.columnar.spans import Ints, Spans, read_only
 from pipeline.files.reading.streams import BLOCK
 from pipeline.intake.comments import Batch
 from pipeline.intake.rejects import Reject
 from pipeline.intake.times import NO_TIME
-from pipeline.spans import Ints, Spans, frozen
 
 Row = tuple[int, bytes | Reject]  # its number, and its JSON or what is wrong with it
 NOT_TEXT = Reject("NotUtf8", "the row is not UTF-8 or in the encoding of the rows before it: try --encoding")
@@ -36,7 +36,7 @@ def batched(rows: Iterable[Row], origin: str) -> Iterator[Batch]:
 
 def split_lines(block: bytes) -> Spans:
     """The lines of a block that ends with one."""
-    data = frozen(block)
+    data = read_only(block)
     ends = np.flatnonzero(data == (0x0A if block.endswith(b"\n") else 0x0D))
     starts = np.concatenate(([0], ends + 1))[:-1]
     return Spans(data, starts, ends - ((ends > starts) & (data[ends - 1] == 0x0D)))

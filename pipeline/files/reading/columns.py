@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Iterable, Sequence
 
 from pipeline.errors import InputError
+from pipeline.intake.fields import paths_in
 
 # The first group with a match decides. Two matches in one group are ambiguous.
 _USUAL = {
@@ -37,17 +38,13 @@ def _key(name: str) -> str:
     return re.sub(r" \(\d+\)$|[\s_-]", "", name).casefold()
 
 
-def _paths(source: str) -> list[str]:
-    return [path.strip() for path in re.split(r"[|+]", source)]
-
-
 def given(mappings: Iterable[str]) -> dict[str, str]:
     """The paths that `--field` names."""
     return {name.strip(): source.strip() for name, _, source in (each.partition("=") for each in mappings)}
 
 
 def is_text(name: str, chosen: dict[str, str]) -> bool:
-    return name in _paths(chosen["text"]) if "text" in chosen else _key(name) in _TEXTS
+    return name in paths_in(chosen["text"]) if "text" in chosen else _key(name) in _TEXTS
 
 
 def is_usual(name: str) -> bool:
@@ -60,7 +57,7 @@ def listed(names: Sequence[str]) -> str:
 
 def find(file: str, names: Sequence[str], chosen: dict[str, str], fields: Iterable[str]) -> dict[str, str]:
     """A column for each of `fields` that is not chosen yet, where there is one. Raises InputError if there are two."""
-    taken = {path for source in chosen.values() for path in _paths(source)}
+    taken = {path for source in chosen.values() for path in paths_in(source)}
     keys = {name: _key(name) for name in names if name == name.strip() and name.isprintable()}
     by_key, found = {key: name for name, key in keys.items()}, {}
     for field in (field for field in fields if field not in chosen):
@@ -83,5 +80,5 @@ def find(file: str, names: Sequence[str], chosen: dict[str, str], fields: Iterab
 def check(file: str, names: Sequence[str], chosen: dict[str, str]) -> None:
     """Raises InputError if a `--field` names none of a table's columns."""
     for field, source in chosen.items():
-        if not any(path in names or path.partition(".")[0] in names for path in _paths(source)):
+        if not any(path in names or path.partition(".")[0] in names for path in paths_in(source)):
             raise InputError(f"{file} has no column {source!r} for --field {field}: it has {listed(names)}")

@@ -1,6 +1,7 @@
 """CSV and TSV. Arrow reads the large blocks that are in good order; `csv` reads the others, and finds their bad rows."""
 
 import csv
+import functools
 import io
 import itertools
 from collections.abc import Iterator
@@ -8,24 +9,24 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pipeline.files.reading.batches import Row, batch_of, batched, split_lines
-from pipeline.files.reading.streams import BLOCK, Stream
+from pipeline.columnar.spans import read_only
+from pipeline.files.reading.batches import Row, batch_of, batched
+from pipeline.files.reading.streams import BLOCK, InputFile
 from pipeline.files.reading.tables import TOP_ROWS, Header, find_header
 from pipeline.intake.comments import Batch
 from pipeline.intake.rejects import Reject
-from pipeline.spans import frozen
 
 _LONGEST_ROW = 4 << 20  # a quote that is still open after this is never closed
 _BAD_QUOTE = Reject("BadField", "a quote is not closed, or a quote inside a quoted cell is not doubled")
 
 
-class Layout(NamedTuple):
+class Dialect(NamedTuple):
     separator: str
     header: Header
     spaced: bool  # whether a space follows each separator
 
 
-def find_layout(head: str, chosen: dict[str, str], suffix: str) -> Layout | None:
+def find_dialect(head: str, chosen: dict[str, str], suffix: str) -> Dialect | None:
     """The separator under which the header names the text, or else most rows are equally wide."""
     csv.field_size_limit(max(csv.field_size_limit(), 4 * _LONGEST_ROW))
     tried = (_try(head, separator, chosen) for separator in ("\t,;|" if suffix == ".tsv" else ",\t;|"))
@@ -42,7 +43,7 @@ def find_layout(head: str, chosen: dict[str, str], suffix: str) -> Layout | None
 
 
 class _Trial(NamedTuple):
-    layout: Layout
+    layout: Dialect
     fitting: int  # rows that are as wide as a header of several columns
     regular: bool  # whether nearly all below the header are
 
@@ -53,13 +54,13 @@ def _try(head: str, separator: str, chosen: dict[str, str]) -> _Trial | None:
         return None
     fits = [len(row) == len(header.names) > 1 for row in rows[header.row :] if row]
     spaced = len(header.names) > 1 and all(cell.startswith(" ") for cell in rows[header.row][1:])
-    return _Trial(Layout(separator, header, spaced), sum(fits), sum(fits) >= 0.9 * len(fits))
+    return _Trial(Dialect(separator, header, spaced), sum(fits), sum(fits) >= 0.9 * len(fits))
 
 
-class Table:
+class CsvTable:
     """A batch's positions are the row numbers that a spreadsheet shows."""
 
-    def __init__(self, stream: Stream, encoding: str, layout: Layout) -> None:
+    def __init__(self, stream: InputFile, encoding: str, layout: Dialect) -> None:
         self._stream, self._encoding = stream, encoding
         self._separator, self._header, self._spaced = layout
         self._count, self._rest = 0, b""
@@ -106,15 +107,17 @@ class Table:
 
     def _at_once(self, block: bytes) -> Batch | None:
         """None if a quote is out of place, or a row is ragged or not UTF-8."""
-        import polars as pl
         import pyarrow as pa
+        import pyarrow.compute as pc
         import pyarrow.csv
 
-        data, names = frozen(block), self._header.names
+        from pipeline.files.reading.arrow_rows import json_rows
+
+        data, names = read_only(block), self._header.names
         quotes, breaks = np.flatnonzero(data == 0x22), np.flatnonzero(data == 0x0A)
         breaks = breaks[np.searchsorted(quotes, breaks) % 2 == 0]
         beside = np.concatenate((data[quotes[::2] - 1], data[quotes[1::2] + 1]))
-        if not len(breaks) or not np.isin(beside, frozen(f'"\r\n{self._separator}'.encode())).all():
+        if not len(breaks) or not np.isin(beside, read_only(f'"\r\n{self._separator}'.encode())).all():
             return None
         end = int(breaks[-1]) + 1
         try:
@@ -129,13 +132,12 @@ class Table:
             return None
         if table.num_rows != len(breaks):
             return None
-        frame, out = pl.DataFrame(table), io.BytesIO()
-        frame.write_ndjson(out)
-        empty = pl.all_horizontal(pl.all().str.strip_chars(" \t\x1a") == "")
-        heading = pl.all_horizontal(pl.nth(place) == name for place, name in enumerate(names))
-        rows = np.flatnonzero(~frame.select(empty | heading).to_series().to_numpy())
+        columns = [column.combine_chunks() for column in table.columns]
+        empty = functools.reduce(pc.and_, (pc.equal(pc.ascii_trim(column, " \t\x1a"), "") for column in columns))
+        heading = functools.reduce(pc.and_, map(pc.equal, columns, names))
+        rows = np.flatnonzero(~pc.or_(empty, heading).to_numpy(zero_copy_only=False))
         if not len(rows):
             return None
-        batch = batch_of(split_lines(out.getvalue()).take(rows), self._stream.origin, rows + self._count + 1)
+        batch = batch_of(json_rows(names, columns).take(rows), self._stream.origin, rows + self._count + 1)
         self._count, self._rest = self._count + len(breaks), block[end:]
         return batch

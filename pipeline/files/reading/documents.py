@@ -9,7 +9,7 @@ from msgspec import Raw
 
 from pipeline.errors import InputError
 from pipeline.files.reading.batches import Row, batched
-from pipeline.files.reading.streams import Stream
+from pipeline.files.reading.streams import InputFile
 from pipeline.intake.comments import Batch
 from pipeline.intake.rejects import Reject
 
@@ -18,7 +18,7 @@ _items = msgspec.json.Decoder(list[Raw]).decode
 _ASSIGNMENT = re.compile(rb"\s*window\.YTD\.[\w.]+\s*=")  # how the files of a Twitter archive start
 
 
-def document(stream: Stream, encoding: str, records: str | None) -> Iterator[Batch]:
+def document(stream: InputFile, encoding: str, records: str | None) -> Iterator[Batch]:
     data = stream.whole("make JSON Lines of it, as `jq -c '.[]'` does", encoding)
     if found := _ASSIGNMENT.match(data):
         data[: found.end()] = b" " * found.end()

@@ -11,10 +11,10 @@ import msgspec
 
 from pipeline.errors import InputError, SettingsError
 from pipeline.files.reading import columns
-from pipeline.files.reading.delimited import Table, find_layout
+from pipeline.files.reading.delimited import CsvTable, find_dialect
 from pipeline.files.reading.documents import document
 from pipeline.files.reading.lines import json_lines, plain_lines
-from pipeline.files.reading.streams import BLOCK, Stream
+from pipeline.files.reading.streams import BLOCK, InputFile
 from pipeline.intake.comments import Batch
 from pipeline.settings import Settings
 
@@ -23,22 +23,22 @@ _JSON = re.compile(r'\s*(\{\s*("|\}|\Z)|\[\s*(\{|\]\s*\Z|\Z)|window\.YTD\.)')
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "cp1251", "cp932"]
 
 
-class Reader(NamedTuple):
+class OpenFormat(NamedTuple):
     batches: Iterator[Batch]
     is_table: bool  # every row has every column
     notes: tuple[str, ...] = ()
 
 
-def reader_for(stream: Stream, settings: Settings) -> Reader:
+def open_format(stream: InputFile, settings: Settings) -> OpenFormat:
     chosen = columns.given(settings.field)
     if stream.head.startswith(b"PAR1") and b"\x15" in stream.head[4:8]:
         from pipeline.files.reading.parquet import parquet
 
-        return Reader(parquet(stream), True)
+        return OpenFormat(parquet(stream), True)
     if stream.head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         from pipeline.files.reading.sheets import workbook
 
-        return Reader(workbook(stream, settings.records, chosen), True)
+        return OpenFormat(workbook(stream, settings.records, chosen), True)
     encoding = settings.encoding or json.detect_encoding(stream.head)
     try:
         head = stream.head.decode(encoding, "replace").lstrip("\ufeff")
@@ -51,8 +51,8 @@ def reader_for(stream: Stream, settings: Settings) -> Reader:
             or settings.input_format == "json"
             or (not settings.input_format and _is_document(head, kind))
         ):
-            return Reader(document(stream, encoding, settings.records), False)
-        return Reader(json_lines(stream, encoding), False)
+            return OpenFormat(document(stream, encoding, settings.records), False)
+        return OpenFormat(json_lines(stream, encoding), False)
     if settings.records:
         raise SettingsError(f"--records applies to JSON and spreadsheets, and {stream.name} is neither")
     return _text_reader(stream, settings, kind)
@@ -77,7 +77,7 @@ def _is_json(line: str) -> bool:
     return True
 
 
-def _text_reader(stream: Stream, settings: Settings, kind: str | None) -> Reader:
+def _text_reader(stream: InputFile, settings: Settings, kind: str | None) -> OpenFormat:
     chosen = columns.given(settings.field)
     if kind == "csv" or "text" in chosen:
         stream.widen_head()
@@ -87,17 +87,17 @@ def _text_reader(stream: Stream, settings: Settings, kind: str | None) -> Reader
     head = stream.head.decode(encoding, "replace").lstrip("\ufeff")
     if head.count("\0", 0, 4096) > 2 and not settings.input_format:
         raise InputError(f"{stream.name} is not CSV, JSON, a spreadsheet, Parquet or text: if it is, add --encoding")
-    layout = None if kind == "lines" else find_layout(head, chosen, stream.suffix)
+    layout = None if kind == "lines" else find_dialect(head, chosen, stream.suffix)
     if layout and (
         kind or "text" in chosen or (layout.header.has_text and (layout.header.named > 1 or not layout.header.row))
     ):
-        return Reader(Table(stream, encoding, layout).batches(), True, notes)
+        return OpenFormat(CsvTable(stream, encoding, layout).batches(), True, notes)
     if not kind and stream.suffix != ".txt":
         notes += (f"Reading each line of {stream.name} as a comment; if it is a table, add --field text=COLUMN.",)
-    return Reader(plain_lines(stream, encoding), True, notes)
+    return OpenFormat(plain_lines(stream, encoding), True, notes)
 
 
-def _encoding_of(stream: Stream) -> str:
+def _encoding_of(stream: InputFile) -> str:
     from charset_normalizer import from_bytes
 
     sample = stream.head

@@ -6,11 +6,11 @@ import msgspec
 import numpy as np
 
 from pipeline.files.reading.batches import NOT_TEXT, Row, batch_of, batched, split_lines
-from pipeline.files.reading.streams import Stream
+from pipeline.files.reading.streams import InputFile
 from pipeline.intake.comments import Batch
 
 
-def json_lines(stream: Stream, encoding: str) -> Iterator[Batch]:
+def json_lines(stream: InputFile, encoding: str) -> Iterator[Batch]:
     line = 1
     for block in stream.lines(encoding):
         values = split_lines(block)
@@ -22,7 +22,7 @@ def json_lines(stream: Stream, encoding: str) -> Iterator[Batch]:
         line += values.size
 
 
-def plain_lines(stream: Stream, encoding: str) -> Iterator[Batch]:
+def plain_lines(stream: InputFile, encoding: str) -> Iterator[Batch]:
     first = 1
     for block in stream.lines(encoding):
         lines = block.splitlines()

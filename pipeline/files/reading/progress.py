@@ -7,11 +7,11 @@ from collections.abc import Callable, Iterator
 
 _SECONDS_BEFORE_BAR, _SECONDS_BETWEEN_LINES = 1.5, 10
 
-Tell = Callable[[float, int], None]  # takes the share and the number of rows done
+Advance = Callable[[float, int], None]  # takes the share and the number of rows done
 
 
 @contextlib.contextmanager
-def progress(name: str, notify: Callable[[str], None] | None) -> Iterator[Tell]:
+def progress(name: str, notify: Callable[[str], None] | None) -> Iterator[Advance]:
     """A bar on a terminal, and elsewhere a line to `notify` now and then."""
     started = last = time.monotonic()
     on_terminal, bar = sys.stderr.isatty(), None
@@ -43,7 +43,7 @@ def _duration(seconds: float) -> str:
 
 
 @contextlib.contextmanager
-def _bar() -> Iterator[Tell]:
+def _bar() -> Iterator[Advance]:
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 

@@ -10,13 +10,13 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Shee
 from pipeline.errors import InputError
 from pipeline.files.reading import columns
 from pipeline.files.reading.batches import Row, batched
-from pipeline.files.reading.streams import MAX_WHOLE_BYTES, Stream
+from pipeline.files.reading.streams import MAX_WHOLE_BYTES, InputFile
 from pipeline.files.reading.tables import TOP_ROWS, Header, find_header
 from pipeline.intake.comments import Batch
 from pipeline.intake.fields import as_text
 
 
-def workbook(stream: Stream, name: str | None, chosen: dict[str, str]) -> Iterator[Batch]:
+def workbook(stream: InputFile, name: str | None, chosen: dict[str, str]) -> Iterator[Batch]:
     """The sheet called `name`, or the only one that has comments."""
     file = stream.seekable()
     try:
@@ -48,7 +48,7 @@ def _cells(sheet: CalamineSheet) -> Iterator[list[Any]]:
         yield [int(c) if isinstance(c, float) and c.is_integer() else None if c == "" else c for c in row]
 
 
-def _rows(stream: Stream, sheet: CalamineSheet, header: Header, chosen: dict[str, str]) -> Iterator[Row]:
+def _rows(stream: InputFile, sheet: CalamineSheet, header: Header, chosen: dict[str, str]) -> Iterator[Row]:
     texts = [place for place, name in enumerate(header.names) if columns.is_text(name, chosen)]
     for number, cells in itertools.islice(enumerate(_cells(sheet), 1), header.row + 1, None):
         stream.done = number / (sheet.total_height + 1)

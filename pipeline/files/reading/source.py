@@ -11,12 +11,12 @@ import msgspec
 from pipeline.errors import InputError
 from pipeline.files.reading import columns
 from pipeline.files.reading.documents import lists_in
-from pipeline.files.reading.formats import Reader, reader_for
+from pipeline.files.reading.formats import OpenFormat, open_format
 from pipeline.files.reading.progress import progress
-from pipeline.files.reading.streams import Stream
-from pipeline.intake.clock import Clock
+from pipeline.files.reading.streams import InputFile
 from pipeline.intake.comments import Batch
 from pipeline.intake.fields import FIELDS, MARKS, Fields, as_text
+from pipeline.intake.file_times import FileTimeParser
 from pipeline.settings import Settings
 
 Notify = Callable[[str], None]
@@ -40,7 +40,7 @@ class Source:
         if moved:
             self._notify(f"Columns of {self._stream.name}: {', '.join(f'{f}={s}' for f, s in found.items())}")
         self.settings = msgspec.structs.replace(settings, field=(*moved, *settings.field))
-        self._clock = Clock(settings.time_format, self._all_stamps, self._notify)
+        self._time_parser = FileTimeParser(settings.time_format, self._all_stamps, self._notify)
 
     def batches(self, most_rows: int | None = None) -> Iterator[Batch]:
         """Positions are the row numbers that a user sees. A file, unlike a pipe, can be read again.
@@ -53,19 +53,19 @@ class Source:
         with progress(self._stream.name, notify) as tell:
             for batch in batches:
                 for part in _parts(batch, most_rows) if most_rows else [batch]:
-                    yield part._replace(clock=self._clock)
+                    yield part._replace(time_parser=self._time_parser)
                     rows += part.values.size
                     tell(rows / total if total else self._stream.done, rows)
 
     def _read_apart(self) -> Iterator[Batch]:
         """A reading that leaves the main one where it is."""
         with contextlib.ExitStack() as stack:
-            yield from reader_for(Stream(self._path, stack), self._given).batches
+            yield from open_format(InputFile(self._path, stack), self._given).batches
 
     def _read(self) -> Iterator[Batch]:
         with contextlib.ExitStack() as stack:
-            self._stream = Stream(self._path, stack)
-            self._reader: Reader = reader_for(self._stream, self._given)
+            self._stream = InputFile(self._path, stack)
+            self._reader: OpenFormat = open_format(self._stream, self._given)
             yield from self._reader.batches
 
     def _find_columns(self, rows: list[dict[str, Any]], fields: tuple[str, ...]) -> dict[str, str]:

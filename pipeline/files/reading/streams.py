@@ -21,7 +21,7 @@ _ZSTD = (b"\x28\xb5\x2f\xfd", b"\x50\x2a\x4d\x18")
 _PACKED = (".gz", ".gzip", ".zst", ".zstd")
 
 
-class Stream:
+class InputFile:
     """`head` is the start of the content. `done` is the share of a file that has been read."""
 
     def __init__(self, path: Path, stack: contextlib.ExitStack) -> None:

@@ -9,7 +9,6 @@ import random
 import re
 import signal
 import socket
-import struct
 import subprocess
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -326,19 +325,13 @@ def _accepts(port: int) -> bool:
 
 
 def _serves(port: int, cluster_id: str, node_id: int) -> bool:
-    """Whether a Metadata request (version 4, no topics) is answered by this cluster, with this node among the live."""
-    request = struct.pack(">hhihi?", 3, 4, 0, -1, 0, False)
-    with suppress(OSError, struct.error), socket.create_connection((HOST, port), timeout=1) as connection:
-        connection.sendall(struct.pack(">i", len(request)) + request)
-        with connection.makefile("rb") as reply:
+    """Whether this cluster answers on the port, with this node among its live brokers."""
+    if not _accepts(port):
+        return False
+    from confluent_kafka import KafkaException, Producer
 
-            def string() -> bytes:
-                return reply.read(max(0, *struct.unpack(">h", reply.read(2))))
-
-            _size, _correlation, _throttle, count = struct.unpack(">iiii", reply.read(16))
-            nodes: list[int] = []
-            for _ in range(min(count, 100)):
-                nodes += struct.unpack(">i", reply.read(4))
-                _host, _port, _rack = string(), reply.read(4), string()
-            return node_id in nodes and string() == cluster_id.encode()
-    return False
+    try:
+        metadata = Producer({"bootstrap.servers": f"{HOST}:{port}", "log_level": 0}).list_topics(timeout=1)
+    except KafkaException:
+        return False
+    return metadata.cluster_id == cluster_id and node_id in metadata.brokers

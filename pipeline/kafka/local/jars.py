@@ -7,7 +7,6 @@ import ssl
 import threading
 import urllib.error
 import urllib.request
-import uuid
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
@@ -16,6 +15,7 @@ from typing import NamedTuple
 import platformdirs
 
 from pipeline.errors import MoodvaneError
+from pipeline.system.atomic_file import atomic_file
 
 KAFKA_VERSION = "4.4.0"
 MAVEN_CENTRAL = "https://repo.maven.apache.org/maven2"
@@ -65,7 +65,8 @@ def fetch(jars: Sequence[Jar], folder: Path, progress: Callable[[str], None]) ->
         try:
             downloads = {pool.submit(_download, jar, repository, tls, abandoned): jar for jar in missing}
             for download in as_completed(downloads):
-                _write_atomically(folder / downloads[download].name, download.result())
+                with atomic_file(folder / downloads[download].name) as file:
+                    file.write(download.result())
         finally:
             abandoned.set()
             pool.shutdown(wait=False, cancel_futures=True)
@@ -116,12 +117,3 @@ def _download(jar: Jar, repository: str, tls: ssl.SSLContext, abandoned: threadi
                 return content
             cause = "its SHA-256 is not the pinned one"
     raise MoodvaneError(f"cannot download {url}: {cause}; check the network, or set {MIRROR_VARIABLE} to a mirror")
-
-
-def _write_atomically(path: Path, content: bytearray) -> None:
-    draft = path.with_name(f".{uuid.uuid4().hex}.part")
-    try:
-        draft.write_bytes(content)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)

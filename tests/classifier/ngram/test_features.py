@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pipeline.classifier.ngram.features import FAMILIES, shifter_table, text_keys
-from pipeline.spans import frozen
+from pipeline.columnar.spans import read_only
 
 seeded = settings(derandomize=True, deadline=None, max_examples=300)
 PIECES = [*"<>&@:/.;#[] \n\0wax1'ß½…한がé❤😀\ufe0f", "&gt;", "&#", "&#x", "&hellip;", "http://", "www.", "<b", "@a"]
@@ -21,7 +21,7 @@ def keys(fast):
 
     def keys(text):
         data = text.encode() if isinstance(text, str) else text
-        return text_keys(frozen(data), alphabet, shifters).reshape(FAMILIES, -1).tolist()
+        return text_keys(read_only(data), alphabet, shifters).reshape(FAMILIES, -1).tolist()
 
     return keys
 

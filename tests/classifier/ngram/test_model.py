@@ -14,8 +14,8 @@ from pipeline.classifier.ngram import scoring
 from pipeline.classifier.ngram.features import FAMILIES, shifter_table, text_keys
 from pipeline.classifier.ngram.model import BUNDLED, NgramModel
 from pipeline.classifier.ngram.tokens import SEVERAL
+from pipeline.columnar.spans import Spans, read_only
 from pipeline.errors import ModelError
-from pipeline.spans import Spans, frozen
 
 seeded = settings(derandomize=True, deadline=None, max_examples=150)
 PIECES = ["good ", "not ", "bad ", "the ", "film ", "<b", "&", "http://", ">", "\n", "\0", "😡", "最高", "é"]
@@ -27,8 +27,10 @@ texts = st.text() | st.lists(st.sampled_from(PIECES), max_size=40).map("".join)
 def test_the_kernel_follows_the_formula(fast, text):
     arrays = fast.arrays
     alphabet, table = arrays["characters"], arrays["table"]
-    keys = text_keys(frozen(text.encode()), alphabet, arrays["shifters"])
-    tokens = text_keys(frozen(text.encode()), alphabet, shifter_table({}, alphabet)).reshape(FAMILIES, -1)[0].tolist()
+    keys = text_keys(read_only(text.encode()), alphabet, arrays["shifters"])
+    tokens = (
+        text_keys(read_only(text.encode()), alphabet, shifter_table({}, alphabet)).reshape(FAMILIES, -1)[0].tolist()
+    )
     assume(not any(tokens == tokens[size:] + tokens[:size] for size in range(1, len(tokens))))  # copies are read once
     keys = keys.reshape(FAMILIES, -1)[: arrays["families"][0]].ravel()
     slots = keys // (2**32 // len(table))

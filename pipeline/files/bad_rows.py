@@ -1,0 +1,35 @@
+"""Tells the user about a file's bad rows."""
+
+from typing import TYPE_CHECKING
+
+from pipeline.system.terminal import say
+
+if TYPE_CHECKING:
+    from pipeline.intake.comments import Batch, Dropped
+
+_MOST_SHOWN = 100
+
+
+class BadRows:
+    """Each is reported with its number, the rest are used, and `finish` makes the exit status say so."""
+
+    def __init__(self) -> None:
+        self.bad = self.skipped = 0
+
+    def __call__(self, batch: "Batch", dropped: "Dropped") -> None:
+        for row, reject in sorted(dropped.items()):
+            if reject is None:
+                self.skipped += 1
+                continue
+            self.bad += 1
+            if self.bad <= _MOST_SHOWN:
+                say(f"moodvane: {batch.origin} row {batch.positions[row]}: {reject.message}")
+
+    def finish(self) -> None:
+        if self.skipped:
+            say(f"Rows that --where filtered out: {self.skipped:,}")
+        if self.bad:
+            shown = f" (the first {_MOST_SHOWN} are above)" if self.bad > _MOST_SHOWN else ""
+            raise SystemExit(
+                f"moodvane: {self.bad:,} bad {'row was' if self.bad == 1 else 'rows were'} left out{shown}"
+            )

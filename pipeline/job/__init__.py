@@ -1,0 +1,1 @@
+"""The stages joined together, the encoding of their results, and the Python API."""
