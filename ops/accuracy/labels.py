@@ -12,6 +12,7 @@ from ops import corpora
 from ops.accuracy.pages import DOCS, rewrite, table
 from ops.models import data, variation
 from pipeline.classifier.examples import LabelledText
+from pipeline.classifier.labels import LABELS, labels_of
 from pipeline.classifier.loading import FAST, GENERAL, load_model
 from pipeline.columnar.spans import Spans
 from pipeline.job.stages import cores
@@ -19,7 +20,7 @@ from pipeline.job.stages import cores
 UMSAB = [f"umsab-{language}" for language in ("ar", "de", "en", "es", "fr", "hi", "it", "pt")]
 AMAZON = [f"amazon-{language}" for language in ("en", "de", "fr", "ja")]
 FOREIGN = ("afrisenti-amh", "afrisenti-hau", "afrisenti-yor")
-MOST_REVIEWS, FILLS = 4000, 20
+MAX_REVIEWS, FILLS = 4000, 20
 
 Measure = Callable[[str], float]  # of the model of that name, as a share
 
@@ -31,9 +32,10 @@ def tested(name: str) -> tuple[LabelledText, ...]:
 
 @functools.cache
 def called(model: str, examples: tuple[LabelledText, ...], two_classes: bool = False) -> list[str]:
-    negative, neutral, known = load_model(model, cores()).score(Spans.of([example.text for example in examples]))
-    sides = np.where(negative > 0.5, "negative", "positive")
-    return (sides if two_classes else np.where(known, np.where(neutral > 0.5, "neutral", sides), "unknown")).tolist()
+    scores = load_model(model, cores()).score(Spans.of([example.text for example in examples]))
+    if two_classes:
+        scores = scores._replace(neutral=np.zeros_like(scores.neutral), known=np.ones_like(scores.known))
+    return [LABELS[label] for label in labels_of(*scores)]
 
 
 def macro(score: Callable[..., float], examples: Sequence[LabelledText], model: str) -> float:
@@ -49,7 +51,7 @@ def share_called(
 
 
 def polar_accuracy(name: str, model: str) -> float:
-    examples = random.Random(0).sample(tested(name), min(MOST_REVIEWS, len(tested(name))))
+    examples = random.Random(0).sample(tested(name), min(MAX_REVIEWS, len(tested(name))))
     return share_called([example.label for example in examples], examples, model, two_classes=True)
 
 

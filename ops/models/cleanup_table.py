@@ -20,7 +20,7 @@ BLOCK_TAGS = "br p div li ul ol tr hr pre blockquote h1 h2 h3 h4 h5 h6"
 ENGLISH = ("tweeteval", "goemotions", "android-apps", "dynasent", "mabsa-en", "amazon-en", "cameras")
 OTHERS = ("amazon-de", "amazon-fr", "sb10k-de", "umsab-fr", "tass-es", "mabsa-es", "sentipolc-it", "mabsa-pt")
 OTHERS_WEIGHT = 0.2
-MOST_WORDS = 55_000
+MAX_WORDS = 55_000
 WORST_RANK = {1: 15, 2: 150, 3: 2500, 4: 9000}  # by a word's length: rare short words would fit inside any name
 
 
@@ -49,8 +49,8 @@ def word_costs() -> dict[str, int]:
     total = counts.total()
     return {
         word: round(-4 * math.log2(count / total))
-        for rank, (word, count) in enumerate(counts.most_common(MOST_WORDS))
-        if rank < WORST_RANK.get(len(word), MOST_WORDS) and len(word) <= LONGEST_WORD and count >= 2
+        for rank, (word, count) in enumerate(counts.most_common(MAX_WORDS))
+        if rank < WORST_RANK.get(len(word), MAX_WORDS) and len(word) <= LONGEST_WORD and count >= 2
     }
 
 

@@ -18,7 +18,7 @@ from pipeline.columnar.spans import Doubles, Ints, Spans
 TRAINED = "ar cs de en es fr he hi id it ja ko nl pl pt ru sk sv th tr uk vi zh"
 # The base model was aligned on these too, so what it learns in the others carries over.
 ALIGNED = "bg ca da el et fa fi hr hu ku lt lv mk mn mr no ro sl sq sr ur"
-MOST_ROWS = 1000  # of a corpus
+MAX_ROWS = 1000  # of a corpus
 NO_NEUTRALS = -1.0  # milder than in training: reviews are the only long texts, and must not all turn neutral
 
 
@@ -30,7 +30,7 @@ def unweighted() -> JoinedModel:
 
 def validation_rows(joined: JoinedModel, name: str) -> tuple[Doubles, Ints, Doubles]:
     """The terms, labels and log-priors of a corpus's known texts."""
-    examples = data.split(name).validation[:MOST_ROWS]
+    examples = data.split(name).validation[:MAX_ROWS]
     terms, known = joined.terms(Spans.of([row.text for row in examples]))
     labels = np.array([data.LABELS.index(row.label) for row in examples])[known]
     return terms, labels, np.tile(mixture.log_priors(data.split(name).training, NO_NEUTRALS), (len(labels), 1))

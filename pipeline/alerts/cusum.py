@@ -23,7 +23,7 @@ _CALMEST = 0.1  # the lowest baseline: below it, a few of the classifier's own m
 _SOUR = 0.7  # a context whose baseline is above this cannot turn sour: it is
 _START_SHARE, _START_WEIGHT, _STREAM_MEMORY = 0.2, 30, 0.998  # the stream's baseline before it has seen anything
 _NEW = 30  # a context's first comments make the stream's baseline, which is the one that new contexts start from
-_BORROWED, _MOST_WEIGHT = 100, 400  # in comments: a new context's baseline, and the longest memory of any
+_BORROWED, _MAX_WEIGHT = 100, 400  # in comments: a new context's baseline, and the longest memory of any
 QUIET_COMMENTS = 100
 
 
@@ -45,7 +45,7 @@ def continue_watch(row: Struct, earlier: Struct) -> None:
 def _end_run(row: Struct) -> None:
     weight = row.baseline_weight + row.run
     row.baseline = (row.baseline * row.baseline_weight + row.run_negatives) / weight
-    row.baseline_weight = min(_MOST_WEIGHT, weight)
+    row.baseline_weight = min(_MAX_WEIGHT, weight)
     row.evidence = row.run = row.run_negatives = row.examples = 0
 
 

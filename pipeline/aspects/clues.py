@@ -1,4 +1,4 @@
-"""The lexicon's words in a sentence, with what negation, shifters and "but" do to each; and the sentence's clauses."""
+"""Finds a sentence's clues (words of the lexicon), applies negation, shifters and "but" to them, and splits it into clauses."""
 
 import itertools
 from typing import Literal, NamedTuple
@@ -9,17 +9,17 @@ from pipeline.aspects.shifters import CONTRASTS, shift
 
 Negation = Literal["none", "full", "weak", "subject"]
 SUBJECTS = ("nsubj", "nsubjpass", "expl")
-_REACH = 4  # tokens before a clue in which a negator counts, whatever the parse says
+_REACH = 4  # a negator this many tokens before a clue negates it, whatever the parse says
 _STOPS = CONTRASTS | set(",;:.!?()")
 _JOINTS = frozenset((",", ";", "and", "-", "--", "(", ")", "...", ".", "!", "so", "because"))
-_VOIDED = 0.3  # what is left of an opinion that "but" follows
+_VOIDED = 0.3  # the weight of an opinion that is followed by "but"
 
 
 class Clue(NamedTuple):
     at: int
     prior: Prior
     negation: Negation
-    scale: float  # by its intensifiers and the strength of its negator
+    scale: float  # the combined weight of its intensifiers, or the strength of its negator
     voided: bool
 
     @property
@@ -45,7 +45,7 @@ def _is_not_only(sentence: Sentence, at: int) -> bool:
 
 
 def contrasts(sentence: Sentence) -> list[int]:
-    """Where "but" and its like stand. One that answers "not only" adds, and is no contrast."""
+    """The positions of "but" and similar words. The "but" of "not only ... but" is not a contrast."""
     found, adding = [], False
     for at, word in enumerate(sentence.lower):
         if _is_not_only(sentence, at):
@@ -99,7 +99,7 @@ def find_clues(sentence: Sentence) -> list[Clue]:
 
 
 def clauses(sentence: Sentence, clues: list[Clue]) -> list[range]:
-    """Cut at each contrast, and at a comma or "and" where both sides say something of a thing of their own."""
+    """Split at each contrast, and at a comma or "and" if both sides have a subject, or a noun and an opinion."""
     turns, opinions = set(contrasts(sentence)), {clue.at for clue in clues if clue.prior.strong}
     cuts = [at for at, word in enumerate(sentence.lower) if at and (at in turns or word in _JOINTS)]
     parts = [range(start, end) for start, end in itertools.pairwise([0, *cuts, len(sentence.words)])]

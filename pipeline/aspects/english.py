@@ -8,8 +8,8 @@ from pipeline.aspects.lexicon import read_table
 WORD = re.compile(r"[^\W\d_]+")
 _UNSAID = re.compile(r"https?://\S+|[@#]\w+|<br\s{0,3}/?>|&\w{2,6};")
 _SAMPLE = 3000  # characters
-_FOREIGN = 1.5  # what one of the commonest words of another language counts for
-_NAME = 0.25  # what an unfamiliar word with a capital counts for: it may be a brand
+_FOREIGN = 1.5  # the weight of a word that is common in another language
+_NAME = 0.25  # the weight of an unknown capitalised word, which may be a brand
 
 
 @functools.cache

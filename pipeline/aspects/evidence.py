@@ -1,4 +1,4 @@
-"""What the final classifiers see of a sentence and of an aspect: the phases' verdicts, and what helps beyond the method."""
+"""The features of the sentence classifier and the term classifier: the two phases' outputs, words, and model scores."""
 
 import itertools
 import math
@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from pipeline.aspects.features import sentence_features
 from pipeline.aspects.passages import Passage
 
-Verdicts = Sequence[Sequence[float]]  # for each of a passage's clues: how surely it is an opinion, and its polarity
+Verdicts = Sequence[Sequence[float]]  # for each clue: the probability that it is an opinion, and its polarity
 SENTENCE_NUMBERS, TERM_NUMBERS = 28, 35
-MODEL_NUMBERS = 3  # the last ones of each, which come from the sentence model
+MODEL_NUMBERS = 3  # how many numeric features, at the end of each, come from the sentiment model
 
 
 def _squash(value: float) -> float:
@@ -17,7 +17,7 @@ def _squash(value: float) -> float:
 
 
 def _sides(values: Sequence[float]) -> list[float]:
-    """The sum and the peak of each side."""
+    """The sum and the maximum of the positive values, and of the negative ones."""
     praise, blame = [value for value in values if value > 0], [-value for value in values if value < 0]
     return [_squash(sum(praise)), _squash(sum(blame)), max(praise, default=0), max(blame, default=0)]
 
@@ -46,7 +46,8 @@ def sentence_evidence(passage: Passage, verdicts: Verdicts, terms: list[range]) 
         min(passage.ngrams) / 2,
     ]
     numbers += [*_two_sided(passage.review_ngram), math.log(len(whole)), float(passage.before is None)]
-    for neighbour in (passage.before, passage.after):  # a sentence may answer the one before it, or drift with both
+    # A sentence may answer the previous one, or share its neighbours' polarity.
+    for neighbour in (passage.before, passage.after):
         numbers += [_squash(neighbour.value), *_two_sided(neighbour.ngram)] if neighbour else [0, 0, 0]
     return _words(passage, whole) + sentence_features(passage, terms), numbers + _of_model(passage)
 
@@ -62,7 +63,10 @@ def _steps_from(passage: Passage, term: range) -> dict[int, int]:
 
 
 def term_evidence(passage: Passage, verdicts: Verdicts, term: range, local: float) -> tuple[list[str], list[float]]:
-    """Only its own clause speaks for a term, unless the whole sentence agrees. `local` is its window's n-gram score."""
+    """A term's features. They come from its own clause, and from the whole sentence only if that does not contradict it.
+
+    `local` is the n-gram model's score of the term's window.
+    """
     sentence, steps = passage.sentence, _steps_from(passage, term)
     number, clause = next(pair for pair in enumerate(passage.clauses, 1) if term[-1] in pair[1])
     own = [

@@ -1,4 +1,4 @@
-"""Sentences that people have labelled, made ready to learn from or to test on."""
+"""Labelled sentences, parsed for training or evaluation."""
 
 import itertools
 from collections.abc import Sequence
@@ -23,14 +23,14 @@ class LabelledSentence(msgspec.Struct):
 
     text: str
     label: Literal["positive", "negative", "neutral", "mixed"] | None = None
-    aspects: list[LabelledTerm] | None = None  # null if nobody looked for them
+    aspects: list[LabelledTerm] | None = None  # null if terms were not annotated
     review: str | int | None = None
     stars: float | None = None
     category: str | None = None
 
 
 class TrainingExample(NamedTuple):
-    """Labels are places in CLASSES, or -1 for none."""
+    """A parsed sentence with its labels, which are indices into CLASSES, or -1 for none."""
 
     passage: Passage
     label: int
@@ -51,7 +51,7 @@ def _tokens(sentence: Sentence, term: LabelledTerm) -> range:
 
 
 def training_examples(rows: Sequence[LabelledSentence], scorers: Scorers) -> list[TrainingExample]:
-    """One for each row that has any text."""
+    """An example for each row that has any text."""
     reviews: list[Review] = []
     for _, group in itertools.groupby(rows, lambda row: id(row) if row.review is None else (row.review, row.category)):
         own = list(group)

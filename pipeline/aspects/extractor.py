@@ -1,4 +1,4 @@
-"""The whole method: reviews -> sentences, aspects and an opinion."""
+"""The aspect method from end to end: reviews -> sentences, aspects and an overall label."""
 
 import itertools
 from collections import defaultdict
@@ -22,7 +22,7 @@ _MIXED = 0.25  # a review is mixed if its weaker side is at least this share of 
 
 
 def opinion(values: Iterable[float]) -> Any:
-    """The label for some sums of praise and blame."""
+    """The overall label for some scores, where praise is positive and blame negative."""
     praise = blame = 0.0
     for value in values:
         praise, blame = praise + max(value, 0), blame + max(-value, 0)
@@ -62,7 +62,7 @@ class AspectExtractor:
                 verdicts[owner].append(value)
                 for mention in mentions:
                     sums[owner][mention.aspect] += mention.score * (mention.label != "neutral")
-        for owner, values in verdicts.items():  # sentences about no aspect are set aside, unless all are
+        for owner, values in verdicts.items():  # sentences without an aspect count only if the review has none
             results[owner].label = opinion(sums[owner].values() or values)
         return results
 
@@ -82,7 +82,7 @@ class AspectExtractor:
             yield verdict, score * (label != "neutral"), mentions
 
     def _terms(self, passage: Passage, found: list[range]) -> dict[range, str | None]:
-        """In order. A named term takes the place of any found one that it overlaps."""
+        """A passage's terms in order, with the user's name for each. A named term replaces a found one that it overlaps."""
         named = dict(self._named.find(passage.sentence))
         taken = {at for term in named for at in term}
         terms = [*named, *(term for term in found if taken.isdisjoint(term))]
@@ -94,7 +94,7 @@ def _verdict(chances: list[float]) -> tuple[Any, float]:
 
 
 def _steps(sentences: Iterable[tuple[int, Sentence]]) -> Iterator[list[tuple[int, Sentence]]]:
-    """Whole reviews where they fit. A longer one is cut at the same places whatever its neighbours are."""
+    """Group sentences into batches of whole reviews. A long review is always split at the same places, whatever its batch."""
     step: list[tuple[int, Sentence]] = []
     for _, own in itertools.groupby(sentences, lambda pair: pair[0]):
         while part := list(itertools.islice(own, _STEP)):

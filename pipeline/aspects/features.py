@@ -10,7 +10,7 @@ def _few(count: int) -> int:
 
 
 def _step(value: float) -> int:
-    """From -2, very negative, to 2, very positive."""
+    """Bin a value into -2 (very negative) to 2 (very positive)."""
     return round(max(-2.0, min(2.0, value)))
 
 

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 DATA = Path(__file__).with_name("data")
 THETA = 0.15
-STRONG_SENSE = 0.5  # a word is `both` if its commonest sense and two others are this strong on opposite sides
+STRONG_SENSE = 0.5  # a word is `both` if its commonest sense and two others score this much on opposite sides
 Polarity = Literal["positive", "negative", "both", "neutral"]
 SIGNS = {"positive": 1.0, "negative": -1.0, "both": 0.0, "neutral": 0.0}
 _WORDNET_POS = {"ADJ": "a", "NOUN": "n", "VERB": "v", "ADV": "r"}
@@ -33,7 +33,7 @@ def read_table(name: str) -> Iterator[list[str]]:
 
 @functools.cache
 def _tables() -> tuple[dict[tuple[str, str], tuple[Polarity, str]], dict[str, Polarity]]:
-    """SentiWordNet's polarities, with the side of the commonest sense of a two-sided word; and the opinion lexicon's."""
+    """The two lexicons. For an ambiguous word, SentiWordNet's entry also has the polarity of its commonest sense."""
     rows = read_table("sentiwordnet")
     wordnet = {(word, pos): (polarity_of(float(p), float(n), bool(usual)), usual) for word, pos, p, n, usual in rows}
     return wordnet, {word: "positive" if sign == "+" else "negative" for word, sign in read_table("opinion")}
@@ -48,7 +48,7 @@ def _base_forms(word: str) -> Iterator[str]:
 
 @functools.lru_cache(maxsize=1 << 16)
 def prior(word: str, pos: str) -> Prior | None:
-    """Of a word in small letters, with its universal part of speech. None if it is no clue."""
+    """The prior polarity of a lower-case word with this universal part of speech, or None if it has none."""
     wordnet, opinion = _tables()
     forms = list(_base_forms(word)) if pos in ("NOUN", "VERB") else [word]
     keys = [(form, _WORDNET_POS.get(pos, "")) for form in forms]

@@ -1,4 +1,4 @@
-"""A logistic regression over named features and some numbers, kept as plain arrays."""
+"""A logistic regression over hashed and numeric features, stored as plain arrays."""
 
 import warnings
 from collections.abc import Mapping, Sequence
@@ -33,7 +33,7 @@ class FeatureMatrix(NamedTuple):
 
 
 class Linear(NamedTuple):
-    """A row of weights for each slot, then for each number, then the intercepts; a column for each class."""
+    """`weights` has a column for each class, and rows for the hashed features, the numeric ones, and the intercept."""
 
     weights: NDArray[np.float32]
 
@@ -67,14 +67,14 @@ class Linear(NamedTuple):
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, NDArray[Any]], name: str, numbers: int, classes: int) -> Self:
-        """Raises LookupError or ValueError if they do not fit."""
+        """Read what `arrays` wrote. Raises LookupError or ValueError if the shapes are wrong."""
         table = np.zeros((SLOTS + numbers + 1, classes), np.float32)
         table[arrays[f"{name}.places"]] = arrays[f"{name}.weights"]
         return cls(table)
 
 
 def balanced(labels: NDArray[np.int64], weights: Doubles, power: float = 1.0) -> Doubles:
-    """The weights, scaled so that each class has the same share or, with a lower power, a less unequal one."""
+    """Sample weights under which all classes weigh the same. A `power` below 1 only narrows the gap between them."""
     totals = np.bincount(labels, weights)
     scaled = weights / totals[labels] ** power
     return np.asarray(scaled * weights.sum() / scaled.sum()) if len(labels) else weights

@@ -12,7 +12,7 @@ from pipeline.classifier.model import Model
 
 
 class Predictions(NamedTuple):
-    """What was true and what was called, for the labelled sentences and for the marked terms; and counts of terms."""
+    """(true, predicted) pairs for sentences and for labelled terms; and how many terms were labelled, found, and both."""
 
     sentences: list[tuple[int, int]]
     polarities: list[tuple[int, int]]
@@ -21,7 +21,7 @@ class Predictions(NamedTuple):
     both: int
 
     def measures(self) -> dict[str, float | None]:
-        """None where the file has nothing to measure by."""
+        """Each metric by name, or None if the file has no labels for it."""
         return {
             "sentence_accuracy": _accuracy(self.sentences),
             "sentence_macro_f1": float(f1_score(*np.transpose(self.sentences), average="macro"))
@@ -37,7 +37,7 @@ def _accuracy(pairs: list[tuple[int, int]]) -> float | None:
 
 
 def predictions(model: AspectModel, examples: Sequence[TrainingExample], ngrams: Model) -> Predictions:
-    """Three classes; mixed and unlabelled ones are left out. A term counts as found only with its exact bounds."""
+    """Predict three classes, skipping mixed and unlabelled sentences. A term counts as found only with its exact bounds."""
     passages = [example.passage for example in examples]
     found = model.find_terms(passages)
     sentences = model.judge(passages, found, ngrams)[0].argmax(axis=1).tolist()

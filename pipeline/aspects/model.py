@@ -37,7 +37,7 @@ _SHAPES = {
     "sentences": (SENTENCE_NUMBERS, 3),
     "terms": (TERM_NUMBERS, 3),
 }
-Terms = Sequence[list[range]]  # of each passage
+Terms = Sequence[list[range]]  # each passage's terms, as ranges of tokens
 
 
 def by_passage(passages: Sequence[Passage], verdicts: Doubles) -> list[Verdicts]:
@@ -69,12 +69,12 @@ class AspectModel(NamedTuple):
     polarity: Linear
     sentences: Linear
     terms: Linear
-    threshold: float  # of the tagger
-    by_opinion: bool  # whether what an opinion word points at is a term too
+    threshold: float  # the tagger's probability above which a token is part of a term
+    by_opinion: bool  # whether the targets of opinion words are terms too
     sentiment_model: str  # the name of the bundled model whose sentence scores it learnt from, such as `general-3f9a`
 
     def scorers(self) -> Scorers:
-        """This release's version of the models that it leans on."""
+        """This release's version of the sentiment models that it was trained with."""
         return Scorers.load(GENERAL if self.sentiment_model.startswith(GENERAL) else FAST)
 
     @gc_paused()
@@ -97,7 +97,7 @@ class AspectModel(NamedTuple):
 
     @classmethod
     def load(cls, path: Path | None = None) -> Self:
-        """By default the bundled one. Raises ModelError."""
+        """Read a model file, by default the bundled one. Raises ModelError."""
         _, arrays = storage.read(path or BUNDLED, KIND)
         try:
             arrays = arrays if "sentiment_model" in arrays else _from_format_1(arrays)
@@ -114,7 +114,7 @@ class AspectModel(NamedTuple):
 
 
 def _from_format_1(arrays: storage.Arrays) -> storage.Arrays:
-    """It leans on the n-gram model alone. The sentence model's numbers get no weight, and the intercepts move past them."""
+    """Migrate format 1, which used only the n-gram model: the sentiment model's features are added, with weights of zero."""
     moved = {f"{name}.places": arrays[f"{name}.places"].copy() for name in ("sentences", "terms")}
     for places in moved.values():
         places[-1] += MODEL_NUMBERS

@@ -1,4 +1,4 @@
-"""Texts -> parsed sentences with exact offsets, by spaCy, in time and memory that grow with the text alone."""
+"""Parses texts into sentences with spaCy, keeping exact offsets. Time and memory are linear in a text's length."""
 
 import functools
 import re
@@ -14,7 +14,7 @@ from pipeline.system.gc_pause import gc_paused
 
 MAX_PIECE = 1500  # characters that the parser sees at once, and so the longest sentence
 _BATCH = 30_000  # characters
-_MOST_STRINGS = 300_000
+_MAX_STRINGS = 300_000
 # Universal parts of speech, by the first letters of Penn tags. spaCy's own rules for this take a third of its time.
 _PENN = """NN NOUN, NNP PROPN, JJ ADJ, AF ADJ, RB ADV, VB VERB, MD AUX, PR PRON, WP PRON, EX PRON, DT DET, PD DET, WD DET,
     IN ADP, RP ADP, WR SCONJ, CC CCONJ, CD NUM, TO PART, PO PART, UH INTJ, SY SYM, $ SYM, FW X, XX X, AD X, LS X"""
@@ -23,7 +23,7 @@ _PRONOUNS = {"none", *(a + b for a in ("no", "some", "any", "every") for b in ("
 _AUXILIARIES = frozenset(("be", "is", "are", "was", "were", "been", "being", "am", "'s", "'re", "'m"))
 _UNREAD = re.compile(r"<br\s{0,3}/?>|</?p>|https?://\S+", re.IGNORECASE)
 _QUOTES = str.maketrans("’‘`´“”\0\r\t\xa0", "''''\"\"    ")
-_LINE = re.compile(r"\S(?:[^\n]|\n(?=[a-z]))*")  # a line break before a small letter only wraps a line
+_LINE = re.compile(r"\S(?:[^\n]|\n(?=[a-z]))*")  # a line break before a lower-case letter does not end a sentence
 _BREAKS = (re.compile(r".*[.!?]\s", re.DOTALL), re.compile(r".*[,;]\s", re.DOTALL), re.compile(r".*\s", re.DOTALL))
 
 
@@ -68,7 +68,7 @@ def load_parser() -> Any:
 
 
 def _pieces(text: str) -> Iterator[tuple[int, str]]:
-    """Lines, cut to a bounded length at the best break that there is. Cleaning moves no character."""
+    """Split a text into lines of bounded length, each with its offset. Markup is blanked in place, so offsets hold."""
     text = _UNREAD.sub(lambda found: ("\n" if found[0][0] == "<" else " ").ljust(len(found[0])), text).translate(
         _QUOTES
     )
@@ -98,7 +98,7 @@ def parse(texts: Iterable[str], split: bool = True) -> Iterator[tuple[int, Sente
 
 @gc_paused()
 def _parse_batch(batch: list[tuple[int, int, str]], split: bool) -> list[tuple[int, Sentence]]:
-    if len(load_parser().vocab.strings) > _MOST_STRINGS:  # spaCy keeps every word that it has seen
+    if len(load_parser().vocab.strings) > _MAX_STRINGS:  # spaCy keeps every word that it has seen
         load_parser.cache_clear()
     docs, found = load_parser().pipe([piece for *_, piece in batch], batch_size=len(batch) + 1), []
     for (number, offset, piece), doc in zip(batch, docs, strict=True):

@@ -1,4 +1,4 @@
-"""Sentences with all that is known of them before any aspect classifier has run."""
+"""Passages: parsed sentences with their clues, clauses and sentiment scores, which the aspect classifiers take as input."""
 
 import itertools
 from collections.abc import Sequence
@@ -17,7 +17,7 @@ from pipeline.columnar.spans import Spans
 
 
 class Scorers(NamedTuple):
-    """The sentiment models whose scores an aspect model leans on."""
+    """The sentiment models whose scores are features of an aspect model."""
 
     sentences: Model
     ngrams: Model  # for clauses, windows and whole reviews, which are too many for a slow model
@@ -49,7 +49,7 @@ class Passage:
 
 @dataclass(slots=True)
 class Neighbour:
-    """What a sentence shows of itself to the one before it and the one after."""
+    """The features that a sentence contributes to the previous sentence and the next."""
 
     strong: int
     weak: int
@@ -67,7 +67,7 @@ def log_odds(ngrams: Model, texts: Sequence[str | None]) -> list[float]:
 
 
 def passages(sentences: Sequence[tuple[Review, Sentence]], scorers: Scorers) -> list[Passage]:
-    """Sentences of one review follow each other, and share their `Review` object."""
+    """A passage for each sentence. A review's sentences must be adjacent, and share one `Review` object."""
     made, texts, ngrams = [], [], scorers.ngrams
     for review, sentence in sentences:
         clues = find_clues(sentence)

@@ -18,7 +18,7 @@ CLASSES = LABELS[:UNKNOWN]
 
 
 class ClueRows(NamedTuple):
-    """Every clue of some passages, in order. `owners` has the passage of each."""
+    """The two phases' features for every clue of some passages. `owners` has the index of each clue's passage."""
 
     neutrality: FeatureMatrix
     polarity: FeatureMatrix

@@ -11,7 +11,7 @@ from pipeline.settings import Settings
 
 
 class _Extras(msgspec.Struct):
-    """Left undecoded, since a value that cannot be used must not cost the review."""
+    """Optional fields. They are decoded one by one, so that a bad value does not reject the review."""
 
     stars: Raw = Raw()
     rating: Raw = Raw()
@@ -39,7 +39,7 @@ class ReviewReader:
 
 
 def _value(raw: Raw, kind: type) -> Any:
-    """None if it is missing or of another kind. A number may be written as a string."""
+    """The decoded value, or None if it is missing or of another type. A number may be written as a string."""
     try:
         return msgspec.json.decode(raw, type=kind, strict=False) if raw else None
     except msgspec.DecodeError:

@@ -1,8 +1,8 @@
-"""Words that scale or turn an opinion, each with its weight and part of speech, and emoticons."""
+"""Valence shifters (words that scale or invert an opinion), and emoticons."""
 
 import re
 
-# A positive weight scales, and a negative one turns. Parts of speech are the universal ones.
+# A positive weight scales an opinion, and a negative one inverts it. Parts of speech are the universal ones.
 _TABLE = {
     "ADV": """very 2, really 1.8, extremely 2.5, incredibly 2.5, absolutely 2.5, totally 2, completely 2, utterly 2.5,
         highly 2, so 1.8, too 1.5, super 2, truly 1.8, especially 1.5, particularly 1.5, remarkably 2, exceptionally 2.5,

@@ -1,4 +1,4 @@
-"""Finds the terms that name aspects: by a classifier of tokens, by what opinion words point at, and by the user's names."""
+"""Finds aspect terms in three ways: with a token classifier, as the targets of opinion words, and by the user's names."""
 
 import itertools
 import re
@@ -13,7 +13,7 @@ from pipeline.errors import SettingsError
 from pipeline.settings import parse_synonyms
 
 VECTOR = 96  # the width of the parser's vectors
-_BESIDE = 0.55  # of the threshold is enough for a token beside a sure one
+_BESIDE = 0.55  # a token next to a term needs only this share of the threshold
 MAX_NAMED = 10_000
 _NOUNS = ("NOUN", "PROPN")
 _NEVER = frozenset(("PUNCT", "PRON", "AUX", "DET", "SCONJ", "PART", "ADV", "CCONJ", "INTJ", "SYM"))
@@ -77,7 +77,7 @@ def token_rows(passages: Sequence[Passage]) -> FeatureMatrix:
 
 
 def find_terms(passages: Sequence[Passage], tagger: Linear, threshold: float, by_opinion: bool) -> list[list[range]]:
-    """Runs of tokens that the classifier is sure enough of or, `by_opinion`, that an opinion word points at."""
+    """Each passage's terms: runs of tokens above the tagger's threshold and, with `by_opinion`, targets of opinion words."""
     sureness, found = iter(tagger.predict(token_rows(passages))[:, 1].tolist()), []
     for passage in passages:
         sentence = passage.sentence

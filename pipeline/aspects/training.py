@@ -1,4 +1,4 @@
-"""Lessons -> an aspect model. The same lessons always give the same model."""
+"""Trains an aspect model. The same examples always give the same model."""
 
 import copy
 from collections.abc import Callable, Sequence
@@ -27,7 +27,7 @@ def train(
     by_opinion: bool = False,
     progress: Callable[[str], None] = lambda message: None,
 ) -> AspectModel:
-    """Raises InputError if there is too little to learn from. Given a `tagger`, it keeps that one."""
+    """Raises InputError if there are too few examples. If a `tagger` is given, it is kept rather than trained."""
     counts = np.bincount([example.label + 1 for example in examples], minlength=3)
     if min(counts[1:3]) < MIN_EXAMPLES:
         raise InputError(
@@ -51,7 +51,7 @@ def train(
     rows = sentence_rows(passages, verdicts, found).take(known)
     sentences = Linear.fit(rows, labels[known], 3, 0.04, balanced(labels[known], weights[known]))
 
-    # Where a file marks no terms, those that are found learn from their sentences.
+    # If the file has no labelled terms, each term that is found takes the label of its sentence.
     marked = any(example.polarities for example in examples)
     terms = [example.terms or [] for example in examples] if marked else found
     each = [
@@ -76,7 +76,7 @@ def train_tagger(examples: Sequence[TrainingExample]) -> Linear:
 
 
 def held_out_verdicts(clues: ClueRows, examples: Sequence[TrainingExample], labels: Ints, weights: Doubles) -> Doubles:
-    """Each clue as judged by phases that never saw its review, so that the next classifier trusts them no more than is due."""
+    """Out-of-fold predictions of the two phases, so that the classifiers stacked on them do not overfit."""
     folds = np.array([int(example.passage.review.id) % _FOLDS for example in examples])[clues.owners]
     verdicts = np.zeros((len(folds), 2))
     for fold in range(_FOLDS):

@@ -1,1 +1,1 @@
-"""Text to scores: features, the model file and training."""
+"""Text -> scores. `model.py` has the interface, and `ngram/`, `encoder/` and `hub.py` the three kinds of model."""

@@ -1,4 +1,4 @@
-"""What training learns from."""
+"""The labelled texts that sentiment models are trained on."""
 
 from typing import Literal, NamedTuple
 

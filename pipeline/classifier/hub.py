@@ -14,7 +14,7 @@ from pipeline.classifier.model import Model, Scores, log_odds_of, plain_title
 from pipeline.columnar.spans import Spans
 from pipeline.errors import ModelError
 
-_MOST_TOKENS, _MOST_CHARACTERS = 512, 8000  # a longer text is read from its start
+_MAX_TOKENS, _MAX_CHARACTERS = 512, 8000  # a longer text is read from its start
 _NEGATIVE, _NEUTRAL, _POSITIVE = range(3)
 _SIDES = {
     _NEGATIVE: r"(very |strongly |somewhat |slightly )?neg(ative)?|[12] stars?|bearish",
@@ -56,16 +56,16 @@ class HubModel(Model):
         self.name = f"{plain_title(f'hf-{Path(name).resolve().name}')}-{digest >> 16:04x}"
         accelerator = torch.accelerator.current_accelerator(check_available=True)
         self._network = network.to(accelerator or "cpu").eval()
-        # Padding moves the last digit of a score, and gains a CPU little.
+        # Batch only on a GPU: padding changes a score's last digit, and hardly speeds up a CPU.
         self.step, self._batch = (256, 32) if accelerator else (4, 1)
         if threads == 1:
             torch.set_num_threads(1)
         positions = getattr(network.config, "max_position_embeddings", None) or sys.maxsize
-        self._most_tokens = min(_MOST_TOKENS, self._tokenizer.model_max_length, max(2, positions - 2))
+        self._max_tokens = min(_MAX_TOKENS, self._tokenizer.model_max_length, max(2, positions - 2))
         self._lock = threading.Lock()  # a tokenizer cannot be shared
 
     def score_clean(self, texts: Spans) -> Scores:
-        strings = [(text or "").strip()[:_MOST_CHARACTERS] for text in texts.strings()]
+        strings = [(text or "").strip()[:_MAX_CHARACTERS] for text in texts.strings()]
         known = np.array([bool(text) for text in strings], bool)
         strings = [text for text in strings if text]
         order = sorted(range(len(strings)), key=lambda row: len(strings[row]))
@@ -81,7 +81,7 @@ class HubModel(Model):
 
         with self._lock, torch.inference_mode():
             tokens = self._tokenizer(
-                texts, padding=len(texts) > 1, truncation=True, max_length=self._most_tokens, return_tensors="pt"
+                texts, padding=len(texts) > 1, truncation=True, max_length=self._max_tokens, return_tensors="pt"
             )
             return self._network(**tokens.to(self._network.device)).logits.float().cpu().numpy()
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from pipeline.columnar.spans import Spans
 
-_READ_BYTES = 1000  # of a longer text, the start says enough
+_READ_BYTES = 1000  # only the start of a longer text is checked
 # CLD2's codes that are out of date, or stand for a variety that it often mistakes for the main one.
 _SAME = {"iw": "he", "zh-Hant": "zh", "sco": "en", "ms": "id", "gl": "pt", "nn": "no", "bs": "hr", "sr-ME": "sr"}
 _NO_LANGUAGE = ("un", "xx-Qaai", "xx-Zyyy")

@@ -1,4 +1,4 @@
-"""What every kind of model offers. The agents, `score`, `Analyzer`, `evaluate` and the reports know only this."""
+"""The interface of every kind of model. The agents, `score`, `Analyzer`, `evaluate` and the reports use nothing else."""
 
 import re
 from abc import ABC, abstractmethod
@@ -14,7 +14,7 @@ MAX_NAME_LENGTH = 64  # of a model
 
 
 class Scores(NamedTuple):
-    """One item a text. Where `known` is false, `negative` is 0.5 and `neutral` is 0."""
+    """Arrays with an item for each text. Where `known` is false, `negative` is 0.5 and `neutral` is 0."""
 
     negative: NDArray[np.float32]  # confidence that the text is negative rather than positive
     neutral: NDArray[np.float32]  # confidence that it states no opinion; above 0.5, that is its label
@@ -39,15 +39,15 @@ def log_odds_of(logits: NDArray[np.float64]) -> NDArray[np.float64]:
 
 
 def plain_title(title: str) -> str:
-    """What may stand in a result's `model`, before its four digits."""
+    """A title reduced to the characters and length that a model's name allows."""
     return re.sub(r"[^A-Za-z0-9._-]+", "-", title).strip("-")[: MAX_NAME_LENGTH - 5] or "model"
 
 
 class Model(ABC):
     """Scores texts. It does not change once loaded, and may be shared between threads."""
 
-    name: str  # a plain title, and four digits that follow from the weights
-    step: int | None = None  # of a slow model: how many texts take a thread about a quarter of a second
+    name: str  # a title, and four hex digits of the weights' checksum
+    step: int | None = None  # set by slow models: the batch size that takes a thread about 0.25 s
 
     def score(self, texts: Spans) -> Scores:
         """Each text's scores, from that text alone. Blocks, but releases the GIL for most of the time."""

@@ -20,7 +20,7 @@ Arrays = Mapping[str, NDArray[Any]]
 
 class Kind(NamedTuple):
     name: str
-    format: int  # that is written
+    format: int  # the version that is written
     older: tuple[int, ...] = ()  # formats that are read too
 
 
@@ -81,8 +81,10 @@ def read(path: Path, kind: Kind = SENTIMENT) -> tuple[str, Arrays]:
                     f"{path} is a model of kind {about.kind!r}, and one of kind {kind.name!r} is needed here"
                 )
             if (version := about.format) not in (kind.format, *kind.older):
-                cure = "upgrade Moodvane" if version > kind.format else "train it again"
-                raise ModelError(f"the model {path} has format {version}, and this release reads {kind.format}; {cure}")
+                remedy = "upgrade Moodvane" if version > kind.format else "train it again"
+                raise ModelError(
+                    f"the model {path} has format {version}, and this release reads {kind.format}; {remedy}"
+                )
             stated = msgspec.json.decode(manifest, type=_Manifest)
             arrays = {key: file.get_tensor(key) for key in file.keys()}  # noqa: SIM118
     except OSError as error:

@@ -17,7 +17,7 @@ from pipeline.reports.console import print_json, print_table
 from pipeline.settings import Settings
 from pipeline.system.terminal import say
 
-_FEWEST_TERMS = 200  # to learn from; with fewer, the bundled way of finding terms is better
+_FEWEST_TERMS = 200  # with fewer labelled terms, the bundled tagger is better than a new one
 
 
 def train_aspects(files: Sequence[Path], settings: Settings, output: Path) -> None:

@@ -1,8 +1,7 @@
 """`moodvane kafka`: a local broker that runs until it is told to stop."""
 
-import signal
 import time
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from pathlib import Path
 
 import click
@@ -30,13 +29,9 @@ def command(port: int, data: Path | None) -> None:
     from tempfile import TemporaryDirectory
 
     from pipeline.kafka.local.broker import LocalKafka
+    from pipeline.system.signals import until_stopped
 
-    signal.signal(signal.SIGINT, signal.default_int_handler)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup is obeyed
-        signal.signal(signal.SIGHUP, signal.default_int_handler)
-
-    with suppress(KeyboardInterrupt), ExitStack() as stack:
+    with until_stopped(), ExitStack() as stack:
         folder = data or Path(stack.enter_context(TemporaryDirectory(prefix="moodvane-kafka-")))
         kafka = stack.enter_context(LocalKafka(folder, port, progress=say))
         if data is None:

@@ -16,7 +16,7 @@ COMMANDS = ("demo", "kafka", "run", "publish", "tail", "status", "topics", "scor
 
 
 class Commands(click.Group):
-    """Each command is `command` in the module of its name."""
+    """Loads each subcommand on demand: it is `command` in the module of its name."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)

@@ -15,7 +15,7 @@ from pipeline.errors import SettingsError
 from pipeline.settings import Settings, settings_from
 
 Command = Callable[..., None]
-PATH = click.Path(path_type=Path, readable=False)  # completed by the shell; whoever opens it says what is wrong
+PATH = click.Path(path_type=Path, readable=False)  # the shell completes it; errors are reported when it is opened
 _FILE = "moodvane.toml"
 _FIELDS = {field.name: field for field in msgspec.structs.fields(Settings)}
 _LISTS = {name for name, field in _FIELDS.items() if field.default == ()}

@@ -83,7 +83,7 @@ def command(
 
 
 def _check_output(output: Path, files: tuple[Path, ...]) -> None:
-    """Refuse before the work is done, not after."""
+    """Raise InputError now, rather than after training, if the model cannot be written."""
     if output.exists() and not output.is_file():
         raise InputError(f"cannot write the model {output}: it is not a regular file")
     if not output.parent.is_dir() or not os.access(output.parent, os.W_OK):

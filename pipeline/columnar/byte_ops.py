@@ -1,4 +1,4 @@
-"""What compiled code does with bytes: copy, hash, and write numbers and JSON strings. Writers return their new position."""
+"""Byte operations for compiled code: copying, hashing, and writing JSON. Each `put` returns the position after its output."""
 
 import numpy as np
 
@@ -36,7 +36,7 @@ def put_integer(out: Bytes, at: int, value: int) -> int:
 
 @helper
 def put_string(out: Bytes, at: int, data: Bytes, start: int, end: int) -> int:
-    """A JSON string, of at most six times the bytes plus two."""
+    """Write a JSON string. `out` needs room for six bytes for each of the input's, and two more."""
     out[at] = 0x22
     at += 1
     for i in range(start, end):
@@ -73,7 +73,7 @@ def _word(data: Bytes, start: int, end: int) -> np.uint64:
 
 @helper
 def digest(data: Bytes, start: int, end: int) -> tuple[np.uint64, np.uint64]:
-    """128 bits that stand for a name. Table rows are stored under them, so a change needs a new row format."""
+    """A 128-bit hash. It is the key of stored table rows, so changing it needs a new row format."""
     high, low = mix(np.uint64(end - start + 1)), np.uint64(0x9E3779B97F4A7C15)
     for i in range(start, end, 8):
         word = _word(data, i, min(i + 8, end))

@@ -21,7 +21,7 @@ _unpack = msgspec.msgpack.Decoder(list[bytes | None]).decode
 
 
 def read_only(buffer: Any) -> Bytes:
-    """A read-only view of any buffer. Kernels get only these, so each is compiled once."""
+    """A read-only byte view of any buffer. numba compiles a kernel again for a writable array, so kernels get only these."""
     return np.frombuffer(memoryview(buffer).toreadonly(), np.uint8)
 
 
@@ -48,7 +48,7 @@ class Spans(NamedTuple):
 
     @classmethod
     def joined(cls, columns: Sequence[Self]) -> Self:
-        """One column with the items of several that have no nulls."""
+        """Concatenate columns that have no nulls."""
         if len(columns) == 1:
             return columns[0]
         shifts = np.cumsum([0, *(len(column.data) for column in columns[:-1])])
@@ -73,7 +73,7 @@ class Spans(NamedTuple):
         return None if self.starts[row] < 0 else self.data[self.starts[row] : self.ends[row]].tobytes()
 
     def items(self) -> list[bytes | None]:
-        """Unpack, by way of MessagePack too."""
+        """The items as bytes. It goes through MessagePack's decoder, which is the fastest way to many Python objects."""
         return _unpack(_as_list(self, 0xC6).data)
 
     def strings(self) -> list[str | None]:
@@ -94,7 +94,7 @@ def _find_item(data: Bytes, at: int) -> tuple[int, int]:
 
 @kernel
 def _find_items(data: Bytes, count: int, width: int) -> Ints:
-    """Starts and ends, by column, in a packed list of items or, if `width` is over 1, of maps with that many values."""
+    """Find the start and end of each item, by column, in a MessagePack list of items or (if `width` > 1) of maps."""
     bounds = np.empty((width, 2, count), np.int64)
     at = 1 if count < 16 else 3 if count < 65536 else 5
     for row in range(count):

@@ -1,4 +1,4 @@
-"""What the first stage hands to the second: an entry for each context that a comment counts toward."""
+"""What the first stage hands to the second: an entry for each pair of a comment and a context that it counts toward."""
 
 from typing import Any, NamedTuple
 
@@ -12,10 +12,11 @@ NO_CONTEXT, THREAD, KEYWORD = range(3)
 NO_SCORE = 0xFFFF  # a null in a column of scores
 PARTS = ("context", "id", "snippet", "keywords", "comment")
 
-StructArray = NDArray[Any]  # an array of one of the structured types
+StructArray = NDArray[Any]  # a NumPy structured array
 Struct = Any
 
-# All that the rules need. `whole` marks the entry that carries the comment and yields its result.
+# An entry's numbers. `high` and `low` are the hash of its context. The primary entry carries the comment, and yields
+# its result.
 EVENT = np.dtype(
     [
         ("high", "<u8"),
@@ -29,7 +30,8 @@ EVENT = np.dtype(
     ],
     align=True,
 )
-# Where an entry's text is: from `at`, the five parts follow each other in this order, with these sizes.
+# Where an entry's text is: the five PARTS follow each other from `at`, with these sizes. `sent_ms` is the Kafka
+# timestamp.
 TEXT = np.dtype(
     [
         ("at", "<i8"),
@@ -42,7 +44,7 @@ TEXT = np.dtype(
     ],
     align=True,
 )
-# What the second stage makes of an event. `size` and `share` are the context's, before the comment.
+# The corrected score and label of an entry, with its context's size and negative share before the comment.
 VERDICT = np.dtype([("size", "<i8"), ("negative", "<u2"), ("share", "<u2"), ("label", "u1")], align=True)
 
 

@@ -21,7 +21,7 @@ Mentions = NDArray[np.int16]  # a row for each text: its keywords' numbers in ri
 Hashes = NDArray[np.uint64]
 
 _GAP, _LETTER, _ALONE = 0, 1, 2
-_PREFIX = -1  # in place of a keyword's number: the first words of a longer term
+_PREFIX = -1  # in place of a keyword's number: marks a prefix of a longer term
 # Thai and Lao, Myanmar, Khmer, kana and Han have no spaces between words, so each of their characters stands alone.
 _UNSPACED = ((0xE00, 0xF00), (0x1000, 0x10A0), (0x1780, 0x1800), (0x3040, 0x3100), (0x3400, 0xA000))
 
@@ -97,7 +97,7 @@ def _chain(phrase: np.uint64, token: np.uint64) -> np.uint64:
 
 @kernel
 def _index(terms: Spans, owners: Ints, kinds: Bytes) -> tuple[Hashes, Ints]:
-    """An open hash table of every term and every start of one. Keywords that share a term each have an entry."""
+    """An open-addressing hash table of every term and of its prefixes. Keywords that share a term each have an entry."""
     size = 1024
     while size < 4 * (terms.ends - terms.starts).sum():
         size *= 2
@@ -117,7 +117,7 @@ def _index(terms: Spans, owners: Ints, kinds: Bytes) -> tuple[Hashes, Ints]:
 
 @helper
 def _note(found: Mentions, row: int, keyword: int) -> None:
-    """Insert in order, keeping the lowest numbers."""
+    """Add a keyword to a row's sorted list. If the list is full, the lowest numbers stay."""
     for i in range(MAX_MENTIONS):
         held = int(found[row, i])
         if held == keyword or keyword < 0:

@@ -17,7 +17,7 @@ _THREAD, _KEYWORD = read_only(b"thread:"), read_only(b"keyword:")
 
 
 class Routed(NamedTuple):
-    """Entries in the order of their comments, with the partition of each and the comment that it came from."""
+    """Entries in the order of their comments, with the table partition of each and the row of its comment."""
 
     scored: Scored
     partitions: Ints
@@ -62,7 +62,10 @@ def route(
     keyword_first: bool,
     partition_count: int,
 ) -> tuple[StructArray, StructArray, Bytes, Ints, Ints]:
-    """Only the context that corrects a comment gets the whole of it. The others hear of it if it takes a side."""
+    """Make the entries of some comments. The context that corrects a comment gets its primary entry.
+
+    Its other contexts get a count-only entry, for positive and negative comments.
+    """
     most, room = 0, 0
     for row in range(len(times)):
         count = _count(mentions, row)
@@ -111,7 +114,7 @@ def route(
 
 @kernel
 def by_partition(partitions: Ints, partition_count: int) -> tuple[Ints, Ints]:
-    """Entries sorted by partition and else in order, and where each partition's begin and the last one's end."""
+    """A stable counting sort: the entries ordered by partition, and the bounds of each partition in that order."""
     bounds = np.zeros(partition_count + 2, np.int64)
     for partition in partitions:
         bounds[partition + 2] += 1

@@ -1,4 +1,4 @@
-"""The demo's own traffic: the sample going in at a pace to read, and the count of alerts that came out."""
+"""Publishes the demo's sample slowly enough to be read, and counts the alerts that it raised."""
 
 import time
 from collections.abc import Iterator
@@ -27,7 +27,7 @@ def publish_slowly(settings: Settings, sample: Path, seconds: float) -> int:
 
 
 def count_alerts(settings: Settings) -> int:
-    """An alert commits with its comment's result, but a reader may see the result first."""
+    """The number of alerts in the topic. The demo waits for them, since a consumer may see a result before its alert."""
     reader = RangeReader(settings)
     return sum(
         len(records.messages)

@@ -36,7 +36,7 @@ _FRAME_SECONDS = 0.1
 def run_demo(settings: Settings, file: Path | None, then_exit: bool) -> None:
     if file and str(file) != "-":
         file.stat()
-        if file.is_file() or file.is_dir():  # a mistake is told before Kafka starts
+        if file.is_file() or file.is_dir():  # report a bad file before Kafka starts
             open_source(file, settings)
     log_to_terminal("demo", logging.WARNING)
     bad_rows = BadRows()
@@ -64,9 +64,9 @@ async def _demo(given: Settings, file: Path | None, then_exit: bool, bad_rows: B
         publishing = msgspec.structs.replace(
             usual, **kept, brokers=kafka.address, metrics_port=_usual_or_free(usual.metrics_port)
         )
-        settings = msgspec.structs.replace(publishing, field=(), where=())  # publishing has applied them
+        settings = msgspec.structs.replace(publishing, field=(), where=())  # these are applied when publishing
         say("Starting a local Kafka and the pipeline.")
-        supervisor = Supervisor(settings, patience=120, quiet=True)
+        supervisor = Supervisor(settings, timeout=120, quiet=True)
         pipeline = asyncio.create_task(supervisor.run())
         show = asyncio.create_task(_show(kafka, supervisor, publishing, file, then_exit, bad_rows))
         try:

@@ -46,7 +46,7 @@ class Screen:
         yield
 
     def refresh(self) -> None:
-        """Nothing is held back."""
+        """Redraw. This screen prints at once, so there is nothing to do."""
 
     def all_through(self, total: int, farewell: str) -> None:
         say(
@@ -64,9 +64,9 @@ class Screen:
 
 
 class LiveScreen(Screen):
-    """Redraws one frame in place, and leaves the last one behind.
+    """Redraws one frame in place, and leaves the last one on the terminal.
 
-    The invitation is printed once, above the frame: the terminal wraps its command, which so stays one line to copy.
+    The command that users may copy is printed once, above the frame, so that it stays a single line.
     """
 
     live = True

@@ -11,10 +11,10 @@ from pipeline.messages import Alert, Label
 
 T = TypeVar("T")
 MOOD_LENGTH = 30  # a mood is a context's latest raw verdicts
-MOST_CONTEXTS = 200
-MOST_LINES = 12
+MAX_CONTEXTS = 200
+MAX_LINES = 12
 _RATE_SECONDS = 3.0
-_LOOKED_AT = 500  # of a large batch only the end shapes the moods: the rest would be gone before the next frame
+_LOOKED_AT = 500  # only this many results of a batch update the moods: earlier ones would scroll away unseen
 
 
 class ShownResult(msgspec.Struct, gc=False):
@@ -29,7 +29,7 @@ class ShownResult(msgspec.Struct, gc=False):
 
 
 def decoded(values: Iterable[bytes | None], kind: type[T]) -> list[T]:
-    """Leaves out whatever another program wrote to the topic."""
+    """Decode messages of one type, skipping any that another program wrote to the topic."""
     decode, messages = msgspec.json.Decoder(kind).decode, []
     for value in values:
         try:
@@ -42,8 +42,8 @@ def decoded(values: Iterable[bytes | None], kind: type[T]) -> list[T]:
 class LiveSummary:
     def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
         self.comments = self.turns = self.alerts = 0
-        self.latest: deque[ShownResult] = deque(maxlen=MOST_LINES)
-        self.turned: deque[ShownResult] = deque(maxlen=MOST_LINES)
+        self.latest: deque[ShownResult] = deque(maxlen=MAX_LINES)
+        self.turned: deque[ShownResult] = deque(maxlen=MAX_LINES)
         self.moods: dict[str, deque[Label]] = {}  # the most recently active is last
         self.alerted: dict[str, Alert] = {}  # likewise
         self._clock, self._start = clock, clock()
@@ -53,8 +53,8 @@ class LiveSummary:
         turned = [verdict for verdict in verdicts if verdict.label != verdict.raw_label]
         self.comments += len(verdicts)
         self.turns += len(turned)
-        self.latest.extend(verdicts[-MOST_LINES:])
-        self.turned.extend(turned[-MOST_LINES:])
+        self.latest.extend(verdicts[-MAX_LINES:])
+        self.turned.extend(turned[-MAX_LINES:])
         self._arrivals.append((self._clock(), len(verdicts)))
         for verdict in verdicts[-_LOOKED_AT:]:
             if verdict.context:
@@ -75,12 +75,12 @@ class LiveSummary:
         return sum(count for _, count in self._arrivals) / min(_RATE_SECONDS, max(now - self._start, 0.1))
 
     def busiest(self, count: int) -> list[str]:
-        """Of the recent contexts, those with the longest moods; by name, so that rows keep their places."""
+        """The recent contexts with the most verdicts, sorted by name so that rows do not jump around."""
         return sorted(sorted(self.moods, key=lambda name: len(self.moods[name]))[-count:])
 
 
 def _put_last(table: dict[str, T], key: str, value: T) -> None:
     table.pop(key, None)
     table[key] = value
-    if len(table) > MOST_CONTEXTS:
+    if len(table) > MAX_CONTEXTS:
         del table[next(iter(table))]

@@ -1,11 +1,11 @@
-"""Draws a board as lines of text that fit a terminal. Whatever came from a comment goes through `fit`."""
+"""Draws the summary as lines that fit a terminal. All text from comments goes through `fit`, which escapes it."""
 
 from collections.abc import Sequence
 
 import msgspec
 from rich.text import Text
 
-from pipeline.demo.summary import MOOD_LENGTH, MOST_LINES, LiveSummary, ShownResult
+from pipeline.demo.summary import MAX_LINES, MOOD_LENGTH, LiveSummary, ShownResult
 from pipeline.messages import Alert, Label
 from pipeline.reports.console import COLOURS, comment_text, fit
 
@@ -33,7 +33,7 @@ def frame(summary: LiveSummary, status: str, width: int, height: int) -> list[Te
         *top,
         *_verdicts("turned by the context", list(summary.turned), turned, width),
         *gap * bool(turned),
-        *_verdicts("latest comments", list(summary.latest), min(MOST_LINES, room - turned), width),
+        *_verdicts("latest comments", list(summary.latest), min(MAX_LINES, room - turned), width),
         *gap,
     ]
     lines = [*lines[: max(0, height - 1)], Text(fit(status, max(1, width - 3)), "dim")]  # room for an echoed ^C

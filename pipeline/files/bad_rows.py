@@ -7,11 +7,11 @@ from pipeline.system.terminal import say
 if TYPE_CHECKING:
     from pipeline.intake.comments import Batch, Dropped
 
-_MOST_SHOWN = 100
+_MAX_SHOWN = 100
 
 
 class BadRows:
-    """Each is reported with its number, the rest are used, and `finish` makes the exit status say so."""
+    """Reports each bad row with its number, while the good rows are used. `finish` then sets the exit status."""
 
     def __init__(self) -> None:
         self.bad = self.skipped = 0
@@ -22,14 +22,14 @@ class BadRows:
                 self.skipped += 1
                 continue
             self.bad += 1
-            if self.bad <= _MOST_SHOWN:
+            if self.bad <= _MAX_SHOWN:
                 say(f"moodvane: {batch.origin} row {batch.positions[row]}: {reject.message}")
 
     def finish(self) -> None:
         if self.skipped:
             say(f"Rows that --where filtered out: {self.skipped:,}")
         if self.bad:
-            shown = f" (the first {_MOST_SHOWN} are above)" if self.bad > _MOST_SHOWN else ""
+            shown = f" (the first {_MAX_SHOWN} are above)" if self.bad > _MAX_SHOWN else ""
             raise SystemExit(
                 f"moodvane: {self.bad:,} bad {'row was' if self.bad == 1 else 'rows were'} left out{shown}"
             )

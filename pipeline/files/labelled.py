@@ -12,7 +12,7 @@ from pipeline.errors import InputError
 from pipeline.files.reading import Source, open_source
 from pipeline.files.scoring import OnDropped
 from pipeline.intake.comments import Batch, Dropped, Intake
-from pipeline.intake.fields import MARKS, Fields, as_text
+from pipeline.intake.fields import LABEL_FIELDS, Fields, as_text
 from pipeline.intake.rejects import Reject
 from pipeline.settings import Settings
 
@@ -28,15 +28,15 @@ class Labels:
     """Finds a row's `label`, or else its `stars` out of five, where `--field` says that they are."""
 
     def __init__(self, settings: Settings, required: bool) -> None:
-        self.fields, self._required = Fields(settings.field, (), MARKS), required
+        self.fields, self._required = Fields(settings.field, (), LABEL_FIELDS), required
 
     def of(self, document: bytes) -> TrueLabel | None:
-        """None for no label, `mixed`, and three stars without a polar label. Raises ValueError."""
+        """A row's label; None if it has none, is `mixed`, or has three stars and no polar label. Raises ValueError."""
         try:
             record = [self.fields.decode(document)]
         except (msgspec.DecodeError, RecursionError) as error:
             raise ValueError(str(error)) from None
-        label, stars = (self.fields.column(name, record)[0] for name in MARKS)
+        label, stars = (self.fields.column(name, record)[0] for name in LABEL_FIELDS)
         if self._required and label is UNSET and stars is UNSET:
             raise ValueError("the row has neither `label` nor `stars`: if they are elsewhere, add --field label=COLUMN")
         written, number = _written(label), _stars(_written(stars))

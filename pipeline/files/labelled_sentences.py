@@ -8,7 +8,7 @@ from pipeline.aspects.examples import LabelledSentence
 from pipeline.files.reading import Source
 from pipeline.files.scoring import OnDropped
 from pipeline.intake.comments import Intake
-from pipeline.intake.fields import MARKS, Fields
+from pipeline.intake.fields import LABEL_FIELDS, Fields
 from pipeline.intake.rejects import Reject
 
 
@@ -16,7 +16,7 @@ def read_labelled_sentences(sources: Iterable[Source], on_dropped: OnDropped) ->
     sentences = []
     for source in sources:
         intake = Intake(msgspec.structs.replace(source.settings, carry="all"), timed=False)
-        marks = Fields(source.settings.field, (), MARKS)
+        marks = Fields(source.settings.field, (), LABEL_FIELDS)
         for batch in source.batches():
             comments, dropped = intake.read(batch)
             rows = zip(comments.rows.tolist(), comments.texts.strings(), comments.carried.items(), strict=True)

@@ -26,7 +26,7 @@ def publish_file(settings: Settings, file: Path, on_dropped: OnDropped, quiet: b
     """Write a file's comments to the input topic, and return how many there were. Raises InputError or TryAgain."""
     opened = None if file == STANDARD_INPUT else open_source(file, settings, say, quiet=quiet)
     topic = input_topic(settings)
-    source = opened or open_source(file, settings, say)  # standard input is waited for once Kafka has answered
+    source = opened or open_source(file, settings, say)  # connect to Kafka before blocking on standard input
     parts = outgoing(source.batches(), source.settings, largest_comment(topic), on_dropped)
     if file != STANDARD_INPUT:
         parts = in_time_order(parts)

@@ -24,7 +24,7 @@ OnDropped = Callable[[Batch, Dropped], None]
 class Corrected(NamedTuple):
     scored: Scored
     verdicts: StructArray
-    alerts: list[Alert]  # in the order in which they were raised, not always by these comments
+    alerts: list[Alert]  # in the order raised, which for a sorted file may not be this batch's
 
 
 def score_as_it_comes(

@@ -33,7 +33,7 @@ class Spool:
         return extent
 
     def get(self, extent: Extent) -> NDArray[Any]:
-        """A read-only copy."""
+        """Read an array back, as a read-only copy."""
         return np.frombuffer(self.read(extent.start, extent.size), extent.dtype)
 
     def read(self, start: int, size: int) -> bytes:

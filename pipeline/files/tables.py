@@ -78,7 +78,7 @@ def write_csv(results: Iterable[memoryview], file: BinaryIO) -> None:
         text = io.TextIOWrapper(file, "utf-8-sig", newline="")
         writer = csv.writer(
             text, quoting=csv.QUOTE_NONNUMERIC
-        )  # or a spreadsheet that splits at ; finds a formula inside
+        )  # quoted, or a spreadsheet that splits at `;` could find a formula inside a cell
         writer.writerow(map(_inert, kinds))
         for columns in parts:
             cells = [map(_inert, columns[name]) if kind is str else columns[name] for name, kind in kinds.items()]

@@ -25,9 +25,10 @@ Dropped = dict[int, Reject | None]  # by row; None is a skip: a tombstone, or fi
 
 
 class Batch(NamedTuple):
-    """Records from one place. A comment without an id is named `origin` + position; one without a time takes `times`.
+    """Records from one partition or file. A comment's default id is `origin` + its position, and its default time is in
+    `times`.
 
-    A file's batch also has `rejects`, by position, for rows that could not be made JSON, and a `time_parser` for its times.
+    A file's batch also has `rejects`, by position, for rows that could not be made JSON, and a `time_parser`.
     """
 
     values: Spans
@@ -109,7 +110,7 @@ class Intake:
             return None
 
     def _decode(self, values: Spans, documents: list[bytes | None], dropped: Dropped) -> tuple[list[Any], bool]:
-        """Each record's fields, and whether any of `documents` was mended. A failure costs its neighbours no time."""
+        """Decode each record, and say whether any of `documents` was repaired. After a failure, the fast path resumes."""
         mended = False
         records: list[Any] = []
         remaining = iter(documents)
@@ -123,7 +124,7 @@ class Intake:
         return records, mended
 
     def _decode_odd(self, values: Spans, documents: list[bytes | None], row: int, dropped: Dropped) -> Any:
-        """Put U+FFFD for half a surrogate pair, which cutting a UTF-16 string leaves; say why anything else fails."""
+        """Retry a record with its lone surrogates replaced by U+FFFD. If it still fails, record why in `dropped`."""
         document, size = documents[row], values.ends[row] - values.starts[row]
         if document is None:
             message = f"the record is too large: {size:,} bytes, and the limit is {self._limit:,}"
@@ -152,8 +153,10 @@ class Intake:
             column[row] = None
             if value is UNSET:
                 if name == "text":
-                    cure = "if it is elsewhere, say so with --field text=PATH"
-                    dropped.setdefault(row, Reject("MissingText", f"the text is missing: no field {source!r}; {cure}"))
+                    remedy = "if it is elsewhere, say so with --field text=PATH"
+                    dropped.setdefault(
+                        row, Reject("MissingText", f"the text is missing: no field {source!r}; {remedy}")
+                    )
             elif name != "text" and type(value) in (int, float):
                 column[row] = as_text(value)
             else:
@@ -164,7 +167,7 @@ class Intake:
 
 
 def _check_utf8(documents: list[bytes | None], spans: Spans, dropped: Dropped) -> None:
-    """The decoder checks only the strings that it keeps."""
+    """Reject documents that are not valid UTF-8. The JSON decoder checks only the strings that it keeps."""
     rows = _not_ascii(spans)
     try:
         if len(rows):
@@ -188,7 +191,7 @@ def _out_of_bounds_cause(comments: Comments, row: int, stamps: Spans, in_file: b
 
 @kernel
 def _unframe(values: Spans, limit: int) -> tuple[Ints, Ints]:
-    """The JSON behind a schema registry's five-byte frame or a byte order mark. A value past the limit becomes null."""
+    """Skip a schema registry's five-byte prefix or a byte order mark. A value over the limit becomes null."""
     data, starts, ends = values.data, values.starts.copy(), values.ends.copy()
     for row in range(len(starts)):
         start, size = starts[row], ends[row] - starts[row]

@@ -12,7 +12,7 @@ from pipeline.columnar.spans import Spans, read_only
 from pipeline.errors import SettingsError
 
 FIELDS = ("text", "id", "thread", "timestamp")
-MARKS = ("label", "stars")  # which only `train` and `evaluate` read
+LABEL_FIELDS = ("label", "stars")  # fields that only `train` and `evaluate` read
 _EMPTY = read_only(b"{}")
 
 
@@ -47,9 +47,9 @@ class Fields:
         self.sources = {name: name for name in wanted}
         for mapping in mappings:
             name, _, source = (part.strip() for part in mapping.partition("="))
-            if name not in FIELDS + MARKS or not all(paths_in(source)):
+            if name not in FIELDS + LABEL_FIELDS or not all(paths_in(source)):
                 raise SettingsError(
-                    f"--field {mapping!r} must be NAME=PATH, with NAME one of {', '.join(FIELDS + MARKS)}"
+                    f"--field {mapping!r} must be NAME=PATH, with NAME one of {', '.join(FIELDS + LABEL_FIELDS)}"
                 )
             if name in wanted:
                 self.sources[name] = source
@@ -63,7 +63,7 @@ class Fields:
         self._getters = {key: operator.attrgetter(name) for name, key in names.items()}
         self.decode = msgspec.json.Decoder(record).decode
         self.nothing = record()
-        # Most records need no conversion: their four fields are at the top, and are strings. This accepts only those.
+        # The fast path: a struct that accepts only records whose four fields are top-level strings.
         self.plain: Any = None
         if wanted == FIELDS and not self._tests and sorted(self.sources.values()) == keys:
             fields: list[Any] = [("text", str | None), *((name, str | None, None) for name in FIELDS[1:])]

@@ -23,7 +23,7 @@ _SERIALS = (25_569, 73_051)  # 1970 to 2099
 
 
 class FileTimeParser:
-    """Reads the times of one file. `all_stamps` is asked only when a date could be read in two ways."""
+    """Parses one file's timestamps. It calls `all_stamps` only if a date's day and month are ambiguous."""
 
     def __init__(
         self, form: str | None, all_stamps: Callable[[], Iterable[str]], notify: Callable[[str], None]
@@ -34,13 +34,13 @@ class FileTimeParser:
         self._form, self._all_stamps, self._notify = form or "", all_stamps, notify
         self._day_first = {"day-first": True, "month-first": False}.get(self._form)
         self._serials = {"excel": True, "epoch": False}.get(self._form)
-        self.respelled = False  # whether any time so far is one that a pipeline would read otherwise
+        self.respelled = False  # whether any timestamp so far is in a form that the stream would misread
 
     def read(self, stamps: Spans, otherwise: Ints, origin: str, positions: Ints) -> Ints:
         times = parse_times(stamps, otherwise)
         if self._form == "epoch":
             return times
-        # Compact dates and serials, taken for epoch times, fall before 1977 or after 2500.
+        # Read as epoch times, compact dates and Excel's serial days fall before 1977 or after 2500.
         doubtful = (times < 220 * 10**9) | (times > 19 * 10**12) | ("%" in self._form)
         rows = np.flatnonzero(doubtful & (stamps.ends > stamps.starts))
         if not len(rows):
@@ -78,7 +78,7 @@ class FileTimeParser:
         self._day_first = True
 
     def _parse(self, text: str) -> int | None:
-        """None leaves the usual reading."""
+        """Epoch milliseconds, UNREADABLE, or None to keep what `parse_times` found."""
         try:
             moment = self._moment(text)
         except (ValueError, OverflowError, re.error):
@@ -115,7 +115,7 @@ class FileTimeParser:
 
 
 def _in_words(text: str) -> datetime:
-    """Raises ValueError unless the text has a year, a month and a day, and any zone in it is known."""
+    """Parse a date such as `March 4, 2026`. Raises ValueError unless it has a year, a month and a day, and any zone is known."""
     from dateutil import parser
 
     def zone(name: str | None, offset: int | None) -> int:

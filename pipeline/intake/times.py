@@ -12,7 +12,7 @@ _MONTH_DAYS = np.array([0, 31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31])
 
 @helper
 def _number(data: Bytes, start: int, size: int, end: int) -> int:
-    """Exactly `size` digits, or a large negative number."""
+    """The value of exactly `size` digits, or a large negative number if they are not all digits."""
     if start + size > end:
         return -(10**6)
     value = 0

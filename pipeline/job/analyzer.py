@@ -28,7 +28,7 @@ class Analyzer:
 
     def __init__(self, **settings: Any) -> None:
         self.settings = settings_of(settings)
-        # A result can carry the caller's own dict, which spares writing and parsing it again.
+        # With `carry="all"` a result gets the caller's own dict, which saves encoding and decoding it.
         self._carries_all = self.settings.carry == "all"
         self._scorer = Scorer(
             msgspec.structs.replace(self.settings, carry="none") if self._carries_all else self.settings

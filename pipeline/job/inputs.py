@@ -1,4 +1,4 @@
-"""What Python callers give: strings, dicts or a data frame, and settings as arguments."""
+"""Converts the Python API's inputs (strings, dicts or a data frame) and keyword arguments."""
 
 import json
 import os
@@ -47,7 +47,7 @@ def records_of(given: Inputs, text_source: str) -> list[Any]:
 
 
 def _plain(value: Any) -> Any:
-    """The scalars of NumPy and pandas."""
+    """Convert a NumPy or pandas scalar to a value that JSON can hold."""
     if type(value).__name__ in ("NAType", "NaTType"):
         return None
     if isinstance(value, np.datetime64):
@@ -62,7 +62,7 @@ _encode = msgspec.json.Encoder(enc_hook=_plain).encode
 
 
 def json_batch(records: list[Any], index: int, seen: int) -> Batch:
-    """`index` is the first record's in its call, and `seen` counts the records of earlier calls."""
+    """Encode records as a batch. `index` is the first one's position in its call, and `seen` counts those of earlier calls."""
     try:
         documents = list(map(_encode, records))
     except (TypeError, UnicodeEncodeError):
@@ -75,7 +75,7 @@ def _encode_odd(record: Any, index: int) -> bytes:
     try:
         try:
             return _encode(record)
-        except UnicodeEncodeError:  # half a surrogate pair, which the intake mends once it is escaped
+        except UnicodeEncodeError:  # a lone surrogate: once it is escaped, the intake repairs it
             return json.dumps(record, default=_plain).encode()
     except TypeError as error:
         raise InputError(f"the comment at index {index}: {error}") from None

@@ -17,7 +17,7 @@ from pipeline.job.partition_state import PartitionState
 from pipeline.messages import MAX_COMMENT_BYTES, Alert
 from pipeline.settings import Settings
 
-STEP = 2048  # comments whose objects fit the processor's cache: callers with more score them in steps
+STEP = 2048  # the batch size whose Python objects fit the processor's cache
 
 
 def cores() -> int:
@@ -25,15 +25,15 @@ def cores() -> int:
 
 
 class Scorer:
-    """The first stage, which has no state: records -> raw scores, addressed to their contexts."""
+    """The first stage, which is stateless: records -> raw scores, routed to their contexts."""
 
     def __init__(self, settings: Settings, limit: int = MAX_COMMENT_BYTES, model: Model | None = None) -> None:
-        """Unless it is given one, it loads the settings' model, which works on every core that this process may use."""
+        """Without a `model`, it loads the one in the settings, which then uses every core available to this process."""
         threads = cores()
         self.intake = Intake(settings, limit)
         self.keywords = Keywords(settings.keyword)
         self.model = model or load_model(settings.model, threads)
-        self.step = self.model.step and self.model.step * threads  # of a slow model: the texts to give it at once
+        self.step = self.model.step and self.model.step * threads  # the batch size for a slow model, else None
         self._keyword_first = settings.context == "keyword"
         self._partitions = settings.partitions
 
@@ -41,7 +41,7 @@ class Scorer:
         return self.score_read(*self.intake.read(batch), batch.times)
 
     def score_read(self, comments: Comments, dropped: Dropped, sent: Ints) -> tuple[Routed, Dropped]:
-        """`sent` has each record's time in Kafka."""
+        """Score comments that the intake has already read. `sent` has each record's Kafka timestamp."""
         events, texts, data, partitions, owners = route(
             comments.texts,
             comments.ids,
@@ -61,7 +61,7 @@ class Scorer:
 
 
 def group_by_partition(partitions: Ints, partition_count: int) -> Iterator[tuple[int, Ints]]:
-    """Each partition that has entries, with their numbers in order."""
+    """Yield each partition that has entries, with the indices of those entries in order."""
     order, bounds = by_partition(partitions, partition_count)
     start = 0
     for partition, end in enumerate(bounds.tolist()[1:]):

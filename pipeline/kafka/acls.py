@@ -1,4 +1,4 @@
-"""What an administrator must make where Moodvane may not: topics, and the least that its user must be allowed."""
+"""The topics and ACLs that an administrator must create where Moodvane is not allowed to."""
 
 from typing import Any, NamedTuple
 

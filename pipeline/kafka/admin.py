@@ -1,4 +1,4 @@
-"""kafka-python's admin client, with our errors."""
+"""kafka-python's admin client, with its errors translated to ours."""
 
 import contextlib
 from collections.abc import Iterator

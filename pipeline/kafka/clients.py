@@ -18,8 +18,8 @@ from pipeline.settings import Settings
 log = logging.getLogger(__name__)
 Client = TypeVar("Client")
 
-MOST_BATCH_BYTES = 900_000
-MOST_INFLATED_BYTES = 100_000_000  # librdkafka refuses a zstd batch that holds more
+MAX_BATCH_BYTES = 900_000
+MAX_INFLATED_BYTES = 100_000_000  # librdkafka refuses a zstd batch that holds more
 TRANSACTION_SECONDS = 30
 _REPEAT_SECONDS = 60  # between two warnings of one kind
 
@@ -30,17 +30,18 @@ _COMMON = {
     "socket.connection.setup.timeout.ms": 5000,
     "socket.nagle.disable": True,
     "reconnect.backoff.max.ms": 1000,
-    "topic.metadata.refresh.interval.ms": 5000,  # a leader that is cut off from the controller never says that it was replaced
+    # A leader that is cut off from the controller does not know that it was replaced.
+    "topic.metadata.refresh.interval.ms": 5000,
     "enable.metrics.push": False,
 }
 _CONSUMER = {
     "isolation.level": "read_committed",
     "enable.auto.commit": False,
     "enable.auto.offset.store": False,
-    "enable.partition.eof": True,  # tells the position past transaction markers and aborted records
+    "enable.partition.eof": True,  # EOF events give the position after transaction markers and aborted records
     "auto.offset.reset": "error",
     "check.crcs": True,
-    "receive.message.max.bytes": MOST_INFLATED_BYTES,
+    "receive.message.max.bytes": MAX_INFLATED_BYTES,
     "fetch.max.bytes": 8 << 20,
     "queued.max.messages.kbytes": 12 << 10,
     "queued.min.messages": 40_000,
@@ -53,7 +54,7 @@ _PRODUCER = {
     "partitioner": "murmur2_random",  # as Java's producer
     "compression.type": "lz4",
     "delivery.report.only.error": True,
-    "linger.ms": 100,  # every write ends in a flush, which does not wait for this
+    "linger.ms": 100,  # every commit flushes without waiting for this
     "message.max.bytes": 2 << 20,
     "batch.num.messages": 100_000,
     "queue.buffering.max.messages": 1_000_000,
@@ -64,14 +65,14 @@ _PRODUCER = {
 
 
 class ClientEvents:
-    """What librdkafka reports about one client, outside the answers to our calls. Served when the client is polled."""
+    """Receives one librdkafka client's log and throttle callbacks, which run when the client is polled."""
 
     _warned: dict[str, float] = {}  # noqa: RUF012 - shared by all clients, which mostly fail together
 
     def __init__(self, settings: Settings, quota: str = "request_percentage", quiet: bool = False) -> None:
         self._settings, self._quota, self._quiet = settings, quota, quiet
         self._debugging = "debug" in overrides(settings.kafka)
-        self.failures: list[str] = []  # of the last connections that were lost or could not be made
+        self.failures: list[str] = []  # librdkafka's messages about the latest connection failures
 
     def log(self, level: int, form: str, *parts: str) -> None:
         """The part of a `logging.Logger` that confluent-kafka calls."""
@@ -101,7 +102,7 @@ def consumer(settings: Settings, options: Mapping[str, Any] = {}) -> Consumer:
 
 def producer(settings: Settings, limit: int, events: ClientEvents, options: Mapping[str, Any] = {}) -> Producer:
     """An idempotent producer, whose batches fit a topic that takes `limit` bytes."""
-    size = min(MOST_BATCH_BYTES, max(1, limit - limit // 64 - 256))  # room for what compression may add
+    size = min(MAX_BATCH_BYTES, max(1, limit - limit // 64 - 256))  # room for what compression may add
     return _made(Producer, settings, {**_PRODUCER, "batch.size": size, **options}, events)
 
 
@@ -109,9 +110,9 @@ def admin(settings: Settings) -> AdminClient:
     return _made(AdminClient, settings, {}, ClientEvents(settings, quiet=True))
 
 
-def reach(settings: Settings, patience: float) -> None:
-    """Return once any broker answers. Raises TryAgain, with the cause, after `patience` seconds or on a refusal."""
-    events, deadline = ClientEvents(settings, quiet=True), time.monotonic() + patience
+def reach(settings: Settings, timeout: float) -> None:
+    """Return once any broker answers. Raises TryAgain, with the cause, after `timeout` seconds or on a refusal."""
+    events, deadline = ClientEvents(settings, quiet=True), time.monotonic() + timeout
     probe = _made(Producer, settings, {}, events)
     while True:
         try:
@@ -138,7 +139,7 @@ def _made(
     kind: Callable[[dict[str, Any]], Client], settings: Settings, own: Mapping[str, Any], events: ClientEvents
 ) -> Client:
     theirs = overrides(settings.kafka)
-    if "group.instance.id" in own:  # made from the user's, for one worker
+    if "group.instance.id" in own:  # a worker derives its own from the user's
         del theirs["group.instance.id"]
     config = {
         **_COMMON,

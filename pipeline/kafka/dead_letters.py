@@ -9,7 +9,7 @@ from pipeline.kafka.records import OVERHEAD
 
 _HEADER = "__streams.errors."
 _HEADER_FRAME = 6  # the most bytes that a header's two lengths take
-_NOTE_BYTES = 300  # room to say that a record was cut
+_NOTE_BYTES = 300  # room in the message to say that the record was truncated
 
 Headers = list[tuple[str, bytes]]
 
@@ -23,7 +23,7 @@ class DeadLetter(NamedTuple):
     value: bytes | None
 
     def record(self, limit: int) -> tuple[bytes | None, bytes | None, Headers]:
-        """Key, value and headers. What would pass the topic's limit is cut, and the message says where the whole is."""
+        """The key, value and headers. Past the topic's limit they are truncated, and the message points to the original."""
         message, key, value = self.reject.message[:1000], self.key, self.value
         room = limit - OVERHEAD - sum(len(name) + len(text) + _HEADER_FRAME for name, text in self._headers(message))
         if len(key or b"") + len(value or b"") > room:

@@ -1,4 +1,4 @@
-"""librdkafka's errors, sorted by remedy and put in our own words: a broker's may repeat a secret that it was sent."""
+"""Translates librdkafka's errors to ours. Their text is never passed on: a broker's message may echo a secret."""
 
 import contextlib
 from collections.abc import Iterator
@@ -42,7 +42,7 @@ def translated(subject: str) -> Iterator[None]:
 
 
 def connection_failure(text: str, settings: Settings) -> TryAgain:
-    """What librdkafka's account of a failed connection means."""
+    """The error to raise for librdkafka's log message about a failed connection."""
     broker, text = f"Kafka at {settings.brokers}", text.lower()
     if "unsupported sasl mechanism" in text or "not valid in current sasl state" in text:
         return AccessDenied(f"authentication failed: {broker} does not offer SASL {settings.sasl_mechanism}")

@@ -23,7 +23,7 @@ _held: dict[tuple[str, str, str | None], tuple[str, float]] = {}
 
 
 def fetch_token(url: str, client: str, secret: str, scope: str | None) -> str:
-    """A token is used again for half of its life."""
+    """Get an access token. It is cached for half of its lifetime."""
     place = urlsplit(url)
     if place.scheme != "https" and not (place.scheme == "http" and place.hostname in ("127.0.0.1", "localhost", "::1")):
         raise SettingsError("--oauth-url must start with https://, or the client's secret would travel in the clear")

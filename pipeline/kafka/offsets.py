@@ -29,22 +29,22 @@ class OffsetLookup:
         return self._offsets(tps, OffsetSpec.earliest(), IsolationLevel.READ_UNCOMMITTED)
 
     def end_offsets(self, tps: Collection[TopicPartition], *, committed: bool) -> Offsets:
-        """Of the next record to be written or, if `committed`, of the first open transaction."""
+        """Each partition's high watermark or, if `committed`, its last stable offset."""
         level = IsolationLevel.READ_COMMITTED if committed else IsolationLevel.READ_UNCOMMITTED
         return self._offsets(tps, OffsetSpec.latest(), level)
 
     def offsets_at(self, tps: Collection[TopicPartition], time_ms: int) -> Offsets:
-        """Of the first record stamped at that time or later, else of the end."""
+        """The offset of each partition's first record at or after that time, or its end if there is none."""
         ends = self.end_offsets(tps, committed=True)
         found = self._offsets(tps, OffsetSpec.for_timestamp(max(0, time_ms)), IsolationLevel.READ_UNCOMMITTED)
         return {tp: ends[tp] if offset < 0 else offset for tp, offset in found.items()}
 
     def reachable_ends(self, tps: Collection[TopicPartition]) -> Offsets:
-        """The committed ends that one attempt brings. Never raises."""
+        """The last stable offsets of those partitions that answer one attempt. Never raises."""
         return self._ask(tps, OffsetSpec.latest(), IsolationLevel.READ_COMMITTED)[0]
 
     def topic_id(self, topic: str) -> Callable[[], str]:
-        """Ask now, and return a function that waits for the answer. An id is empty where the cluster has none."""
+        """Request a topic's id, and return a function that waits for it. The id is empty on a cluster without topic ids."""
 
         def ask() -> Future[Any]:
             return self._admin.describe_topics(TopicCollection([topic]), request_timeout=_ATTEMPT_SECONDS)[topic]

@@ -21,7 +21,7 @@ _REFUSED = {
 
 
 def overrides(settings: Iterable[str]) -> dict[str, str]:
-    """Raises SettingsError. librdkafka checks the rest as a client is made."""
+    """The settings by name. Raises SettingsError for a forbidden one; librdkafka checks the rest when a client is made."""
     found = {}
     for setting in settings:
         name, equals, value = (part.strip() for part in setting.partition("="))

@@ -14,15 +14,15 @@ from pipeline.kafka.records import OVERHEAD
 from pipeline.messages import MAX_COMMENT_BYTES, MAX_NAME_BYTES
 from pipeline.settings import Settings
 
-_PATIENCE_MS = 60_000
-_MOST_QUEUED = 20_000
+_TIMEOUT_MS = 60_000
+_MAX_QUEUED = 20_000
 
 
 def input_topic(settings: Settings) -> topics.Topic:
     """The topic to publish to, made if need be."""
     if settings.input_topic:
         raise SettingsError(f"Moodvane never writes to --input-topic {settings.input_topic}: publish without it")
-    clients.reach(settings, patience=5)
+    clients.reach(settings, timeout=5)
     return topics.ensure(settings, ["comments"])["comments"]
 
 
@@ -34,7 +34,7 @@ def publish(settings: Settings, topic: topics.Topic, comments: Iterable[tuple[Sp
     """Write each (threads, comments) once and in order, and return how many comments there were. Raises TryAgain."""
     refusals: list[KafkaError] = []
     options = {
-        "message.timeout.ms": _PATIENCE_MS,
+        "message.timeout.ms": _TIMEOUT_MS,
         "linger.ms": 10,
         "sticky.partitioning.linger.ms": 0,  # comments without a thread are spread over the partitions
         "on_delivery": lambda error, _: refusals.append(error),
@@ -48,13 +48,13 @@ def publish(settings: Settings, topic: topics.Topic, comments: Iterable[tuple[Sp
             keys = [key or None for key in threads.items()]
             deque(map(producer.produce, repeat(topic.name), values.items(), keys), maxlen=0)
             total += values.size
-            _wait(producer, _MOST_QUEUED, refusals, topic.name)
+            _wait(producer, _MAX_QUEUED, refusals, topic.name)
         _wait(producer, 0, refusals, topic.name)
     return total
 
 
-def _wait(producer: Producer, most_queued: int, refusals: list[KafkaError], topic: str) -> None:
-    while producer.poll(0) >= 0 and len(producer) > most_queued and not refusals:
+def _wait(producer: Producer, max_queued: int, refusals: list[KafkaError], topic: str) -> None:
+    while producer.poll(0) >= 0 and len(producer) > max_queued and not refusals:
         producer.poll(0.002)
     if refusals:
         raise failure(refusals[0], f"a write to {topic}")

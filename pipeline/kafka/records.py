@@ -51,7 +51,7 @@ def topic_partition_of(message: Message) -> TopicPartition:
 
 
 def runs(messages: list[Message]) -> Iterator[list[Message]]:
-    """Cut what a consumer returned, in order, into runs of one partition's records. An error or event is a run alone."""
+    """Split a consumer's messages into runs from one partition, keeping their order. Each error or event is a run of its own."""
     parts = (list(own) for _, own in itertools.groupby(messages, Message.partition))
     for part in (list(own) for same in parts for _, own in itertools.groupby(same, Message.topic)):
         if not any(map(Message.error, part)):

@@ -9,14 +9,14 @@ from pipeline.errors import AccessDenied, SettingsError
 from pipeline.kafka.oauth import fetch_token
 from pipeline.settings import Settings
 
-_REWRITE_SECONDS = 4  # that a file may be empty while something renews it
+_REWRITE_SECONDS = 4  # how long to wait for an empty file, which may be in the middle of a rotation
 _last_read: dict[str, str] = {}  # by file
 
 
 def secret(settings: Settings, name: str, required: bool = True) -> str:
-    """From its file, else its variable. A file that is empty or missing for now gives what it held before.
+    """Read a secret from its file, else from its variable. A file that has become empty or missing gives its last value.
 
-    Raises AccessDenied or SettingsError. Neither names the file: that may be the secret, misplaced.
+    Raises AccessDenied or SettingsError. Neither names the file, in case the secret itself was given by mistake.
     """
     flag, variable = f"--{name.replace('_', '-')}-file", f"MOODVANE_{name.upper()}"
     if not (file := getattr(settings, f"{name}_file")):

@@ -18,7 +18,7 @@ _TOKEN_SECONDS = 15  # librdkafka asks for a token again within this time, whate
 
 
 def protocol(settings: Settings) -> str:
-    """Unless it is set outright, any credential turns TLS on, so that none travels in the clear by default."""
+    """The security protocol. Unless one is set, any credential turns TLS on, so that none is sent in the clear by default."""
     tls = settings.tls_ca or settings.tls_cert
     chosen = settings.security_protocol or ("SASL_SSL" if settings.sasl_mechanism else "SSL" if tls else "PLAINTEXT")
     if chosen.startswith("SASL") != bool(settings.sasl_mechanism) or (
@@ -72,7 +72,9 @@ def kafka_python_options(settings: Settings) -> dict[str, Any]:
 
 
 def _token_callback(settings: Settings) -> Callable[[str], tuple[str, float]]:
-    """It never raises, since that would surface in whichever call serves it: the last token stands in for a new one."""
+    """librdkafka's `oauth_cb`. If renewal fails it returns the last token, since an exception would surface in an
+    unrelated call.
+    """
     token = secrets.token(settings)
 
     def renew(_: str) -> tuple[str, float]:
@@ -80,14 +82,14 @@ def _token_callback(settings: Settings) -> Callable[[str], tuple[str, float]]:
         try:
             token = secrets.token(settings)
         except MoodvaneError as error:
-            log.warning("goes on with its last token: %s", error)
+            log.warning("cannot renew the token, so the last one is kept: %s", error)
         return token, time.time() + _TOKEN_SECONDS
 
     return renew
 
 
 def tls_context(settings: Settings) -> ssl.SSLContext:
-    """Raises AccessDenied if a file cannot be used. It may be in the middle of its renewal."""
+    """Raises AccessDenied, which is retried, if a file cannot be used: it may be in the middle of a rotation."""
     files = [Path(name) for name in (settings.tls_ca, settings.tls_cert, settings.tls_key) if name]
     if missing := [file for file in files if not file.is_file()]:
         raise AccessDenied(f"{missing[0]} is not a file: --tls-ca, --tls-cert and --tls-key name PEM files")

@@ -1,4 +1,4 @@
-"""How a pipeline is doing, as the cluster sees it."""
+"""A pipeline's lag, workers and dead letters, as read from the cluster."""
 
 import contextlib
 from collections import Counter
@@ -22,8 +22,8 @@ _LETTERS_READ = 100_000
 
 
 def status(settings: Settings) -> dict[str, Any]:
-    """Lag is in offsets of committed input; one of `scored` holds many comments. The total is the main stream's."""
-    clients.reach(settings, patience=5)
+    """Lag is in offsets, and an offset of `scored` holds many comments. The total leaves out the aspect stage."""
+    clients.reach(settings, timeout=5)
     reader = RangeReader(settings)
     held = {
         name: reader.offset_ranges(topic_partitions_of(settings, name), wait=False)
@@ -66,7 +66,7 @@ def _group(settings: Settings, group: str) -> tuple[dict[tuple[str, int], int], 
 
 
 def _dead_letters(reader: RangeReader, held: dict[TopicPartition, range]) -> dict[str, Any]:
-    """Counts those that the topic still holds, or the newest of them if they are very many."""
+    """Count dead letters by reason: all that the topic holds, or the newest 100,000."""
     newest = {tp: offsets[-(_LETTERS_READ // len(held)) :] for tp, offsets in held.items()}
     reasons = Counter(
         str(describe_dead_letter(letter)["reason"]) for _, records in reader.read(newest) for letter in records.messages

@@ -18,8 +18,8 @@ _HARMLESS = (KafkaError._PARTITION_EOF, KafkaError.GROUP_AUTHORIZATION_FAILED)
 
 
 def tail(settings: Settings, name: str, from_start: bool, notify: Callable[[str], None]) -> Iterator[list[Message]]:
-    """The records of the topic with this short name, each partition's in order. A list is empty if none came for a moment."""
-    clients.reach(settings, patience=5)
+    """Yield batches from the topic with this short name, in order within each partition. An idle poll yields an empty list."""
+    clients.reach(settings, timeout=5)
     tps, lookups = topics.topic_partitions_of(settings, name), OffsetLookup(settings)
     starts = lookups.first_offsets(tps) if from_start else lookups.end_offsets(tps, committed=True)
     with contextlib.closing(clients.consumer(settings)) as consumer:

@@ -1,4 +1,4 @@
-"""The pipeline's topics: what each must be like, making those that are missing, and refusing those that are unsafe."""
+"""The pipeline's topics: their required configs, creating those that are missing, and refusing those that are unsafe."""
 
 import contextlib
 import logging
@@ -16,11 +16,11 @@ from pipeline.settings import Settings
 
 log = logging.getLogger(__name__)
 
-SMALLEST_LIMIT = 16 * 1024  # of `max.message.bytes`
+SMALLEST_LIMIT = 16 * 1024  # the least `max.message.bytes` that works
 _DAY_MS = 86_400_000
-_NEW_TOPIC_SECONDS = 15  # until every broker knows of one
+_NEW_TOPIC_SECONDS = 15  # how long a new topic may take to reach every broker's metadata
 
-# What the guarantee needs.
+# The configs that exactly-once delivery depends on.
 CONFIGS: dict[str, dict[str, str]] = {
     "comments": {"cleanup.policy": "delete"},
     "scored": {"cleanup.policy": "delete", "retention.ms": "-1", "retention.bytes": "-1"},
@@ -31,7 +31,8 @@ CONFIGS: dict[str, dict[str, str]] = {
     "contexts-changelog": {"cleanup.policy": "compact"},
     "checkpoints": {"cleanup.policy": "compact"},
 }
-# What helps, but some clusters refuse. The newest segment is never compacted or freed, so segments are small.
+# Configs that help, but that some clusters refuse. Segments are small because the active one is never compacted or
+# deleted.
 _COMPACTED = {"segment.ms": "3600000", "delete.retention.ms": str(_DAY_MS)}
 OPTIONAL_CONFIGS: dict[str, dict[str, str]] = {
     "scored": {"segment.bytes": str(128 << 20)},
@@ -46,7 +47,7 @@ class Topic(NamedTuple):
     name: str
     id: str  # differs once a topic has been deleted and made again; empty on a cluster without ids
     partitions: int
-    limit: int  # of a record batch, in bytes
+    limit: int  # the largest record batch, in bytes
     replicas: int = 1
     configs: Mapping[str, str] = {}  # empty for --input-topic, whose settings we may not be allowed to read
 
@@ -116,7 +117,7 @@ def known_id(topic_id: object) -> str:
 
 
 def is_another_topic(one_id: str, other_id: str) -> bool:
-    """An empty id is unknown, not different: a cluster may give its topics ids at an upgrade."""
+    """Whether two ids belong to different topics. An empty id is unknown, not different: an upgrade may assign ids."""
     return bool(known_id(one_id) and known_id(other_id)) and one_id != other_id
 
 
@@ -147,7 +148,7 @@ def _create(admin: Any, topic: str, name: str, partitions: int) -> None:
 
 
 def _refuse_unsafe(admin: Any, name: str, topic: Topic) -> None:
-    """A retention that the topic merely inherits from the cluster is lifted, if we may. One that was chosen is not."""
+    """Raise SettingsError for an unsafe config. A retention that is only the cluster's default is lifted instead, if allowed."""
     for key, needed in CONFIGS[name].items():
         if (value := topic.configs.get(key, needed)) != needed:
             if key != "cleanup.policy" and _is_inherited(admin, topic, key) and _set(admin, topic, key, needed):
@@ -162,7 +163,7 @@ def _refuse_unsafe(admin: Any, name: str, topic: Topic) -> None:
 
 
 def _keep_tombstones(admin: Any, topic: Topic) -> None:
-    """A replica that is away for longer than `delete.retention.ms` misses tombstones, and brings deleted rows back."""
+    """Raise `delete.retention.ms` to a day. A replica that is offline for longer misses tombstones, and restores deleted rows."""
     key = "delete.retention.ms"
     if topic.configs["cleanup.policy"] != "compact" or int(topic.configs.get(key) or _DAY_MS) >= _DAY_MS:
         return
@@ -182,6 +183,6 @@ def _set(admin: Any, topic: Topic, key: str, value: str) -> bool:
     with contextlib.suppress(errors.KafkaError):
         outcome = admin.alter_configs([ConfigResource("topic", topic.name, {key: value})], raise_on_unknown=False)
         if outcome["topic"][topic.name] == "OK":
-            log.info("has set %s of %s to %s", key, topic.name, value)
+            log.info("set %s of %s to %s", key, topic.name, value)
             return True
     return False

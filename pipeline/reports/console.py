@@ -19,7 +19,7 @@ Column = tuple[str, int, Callable[[Any], object]]  # a heading, a width (0 is th
 
 
 def comment_text(result: Any) -> str:
-    """What a result's comment said or, where its text is under another name, all that is carried."""
+    """A result's text on one line; or, if it has no field `text`, the carried fields as JSON."""
     text = result["comment"].get("text")
     return " ".join(text.split()) if isinstance(text, str) else msgspec.json.encode(result["comment"]).decode()
 
@@ -55,7 +55,7 @@ TABLES: dict[str, list[Column]] = {
 
 
 def fit(text: str, width: int) -> str:
-    """Exactly `width` cells of harmless text."""
+    """The text with control characters escaped, padded or cut to exactly `width` terminal cells."""
     from rich.cells import cell_len, set_cell_size
 
     text = printable(text[: 4 * width + 1])
@@ -70,7 +70,7 @@ class Display:
         self._terminal, self._headed = sys.stdout.isatty(), False
 
     def records(self, records: list["Message"]) -> bool:
-        """Returns whether more are wanted."""
+        """Show some records, and return whether more are wanted."""
         from pipeline.kafka.dead_letters import describe_dead_letter
 
         records = records[: self.count and self.count - self.shown]

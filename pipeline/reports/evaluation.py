@@ -1,4 +1,4 @@
-"""The rules side by side on a labelled stream. No terminal and no files."""
+"""Compares the context rules on a labelled stream. It does no input or output."""
 
 import numpy as np
 from msgspec import Struct, structs
@@ -24,7 +24,7 @@ class Estimate(Struct):
 
 
 class Band(Struct):
-    """The polar comments in threads of some lengths, and the accuracy gained on them."""
+    """The accuracy gained on the polar comments in threads of a range of lengths."""
 
     shortest: int
     longest: int
@@ -34,18 +34,18 @@ class Band(Struct):
 
 class Outcome(Struct):
     measures: dict[str, Estimate | None]  # `gain` is accuracy less raw accuracy
-    confusion: list[list[int]]  # truth by call: positive, negative
+    confusion: list[list[int]]  # rows are true labels and columns predicted ones: positive, negative
     calibration: list[tuple[float, float]]  # mean score and share of negatives, in each bin that has any
     gain_by_length: list[Band]
 
 
 class ThreadTrace(Struct):
-    """The first polar comments of the thread that has most of its rarer label."""
+    """The first polar comments of the thread with the most disagreement, for a chart."""
 
     context: str
     truth: list[int]
     scores: dict[str, list[float]]
-    share: list[float]  # of the earlier comments, called negative
+    share: list[float]  # the negative share of the earlier comments
 
 
 class Evaluation(Struct):
@@ -63,7 +63,9 @@ class Evaluation(Struct):
 
 
 def evaluate(stream: LabelledStream, settings: Settings) -> Evaluation:
-    """`settings` are those that the stream was gathered with. The headline is under their rule; below it, every rule is tried."""
+    """Evaluate a stream under the settings that it was scored with. The headline uses their rule; the tables compare
+    all rules.
+    """
     comments, truth = stream.comments, stream.truth
     threads, polar = threads_of(comments), truth <= NEGATIVE
     lone, blocks = metrics.lone_dissent(truth, threads), metrics.blocks_of(threads)

@@ -49,7 +49,7 @@ def two_class_note(result: Evaluation) -> str:
 
 
 def two_class_tables(result: Evaluation) -> list[TextTable]:
-    """The stream as it is and, if it has threads, the control."""
+    """A table for the stream in order and, if it has threads, one for the control with shuffled threads."""
     streams = {"in stream order": result.rules} | ({"threads shuffled": result.shuffled} if result.threads else {})
     titles = TITLES | {"gain": "gain in accuracy"}
     names = [name for name in titles if result.rules["raw"].measures[name]]

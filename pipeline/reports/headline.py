@@ -7,7 +7,7 @@ from pipeline.classifier.labels import LABELS, NEGATIVE, NEUTRAL, POSITIVE, UNKN
 from pipeline.context.events import StructArray
 from pipeline.reports.replay import LabelledStream, confidence_in
 
-MOST_MISSES = 10
+MAX_MISSES = 10
 _CLASSES = (NEGATIVE, NEUTRAL, POSITIVE)
 # The least macro recall of each verdict.
 _VERDICTS = (
@@ -73,4 +73,4 @@ def _worst_misses(stream: LabelledStream, verdicts: StructArray) -> list[Miss]:
         (name, text), expected, label = stream.doubtful[row], stream.truth[row], verdicts["label"][row]
         if label != expected:
             misses.setdefault(text, Miss(name, text, LABELS[expected], LABELS[label], round(confidence[row].item(), 4)))
-    return list(misses.values())[:MOST_MISSES]
+    return list(misses.values())[:MAX_MISSES]

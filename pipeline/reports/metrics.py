@@ -1,4 +1,4 @@
-"""Measures from counts that add up over threads, so that resampling threads is one product of matrices."""
+"""Computes metrics from counts that add up over threads, so that a bootstrap over threads is one matrix product."""
 
 from typing import NamedTuple
 
@@ -24,10 +24,10 @@ TITLES = {
 class Counts(NamedTuple):
     """The first axis of each is the block, or the resample."""
 
-    polar: Doubles  # truth, call
-    lone: Doubles  # missed, caught
+    polar: Doubles  # the two-class confusion matrix, flattened
+    lone: Doubles  # lone dissenters that were missed, and caught
     gaps: Doubles  # score less truth, summed in each bin
-    labels: Doubles  # truth, label
+    labels: Doubles  # the three-class confusion matrix, flattened
 
 
 def bins_of(verdicts: StructArray) -> Ints:
@@ -41,7 +41,7 @@ def lone_dissent(truth: Ints, threads: Ints) -> NDArray[np.bool_]:
 
 
 def blocks_of(threads: Ints) -> Ints:
-    """What is resampled: threads or, where they are very many, random bundles of whole threads."""
+    """Each comment's unit of resampling: its thread or, if there are very many, a random bundle of whole threads."""
     return np.random.default_rng(0).permutation(int(threads.max()) + 1)[threads] % MAX_BLOCKS
 
 

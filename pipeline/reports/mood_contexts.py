@@ -12,8 +12,8 @@ from pipeline.context.events import NO_CONTEXT, Scored
 from pipeline.messages import Alert
 
 LARGE = 20  # comments that take a side
-_MOST_ALERTS = 200
-_MOST_SOURED = 10
+_MAX_ALERTS = 200
+_MAX_SOURED = 10
 
 
 class ContextCounts(NamedTuple):
@@ -67,13 +67,13 @@ class AlertCollector:
 
     def add(self, alerts: list[Alert]) -> None:
         self.count += len(alerts)
-        self.alerts = heapq.nlargest(_MOST_ALERTS, [*self.alerts, *alerts], lambda alert: alert.share - alert.baseline)
+        self.alerts = heapq.nlargest(_MAX_ALERTS, [*self.alerts, *alerts], lambda alert: alert.share - alert.baseline)
 
     def leading(self) -> dict[str, list[Alert]]:
         """The contexts to show, and the alerts of each, sharpest first."""
         grouped: dict[str, list[Alert]] = {}
         for alert in self.alerts:
-            if alert.context in grouped or len(grouped) < _MOST_SOURED:
+            if alert.context in grouped or len(grouped) < _MAX_SOURED:
                 grouped.setdefault(alert.context, []).append(alert)
         return grouped
 

@@ -18,7 +18,7 @@ class SampledComment(NamedTuple):
 
 
 class ReservoirSample:
-    """Every entry draws a lot, and the lowest are kept, in order: any start of `items` is a sample too."""
+    """A bottom-k reservoir sample. `items` is in the order of its random keys, so any prefix is a sample too."""
 
     def __init__(self, size: int, fields: Fields) -> None:
         self.offered = 0
@@ -39,7 +39,7 @@ class ReservoirSample:
         self._lots, self.items = lots[kept], [self.items[n] if n < held else next(new) for n in kept.tolist()]
 
     def _read(self, scored: Scored, entries: Ints) -> list[SampledComment]:
-        # A comment's entries are neighbours, and only its thread's can come before the whole one.
+        # A comment's entries are adjacent, and only its thread's can come before the primary one.
         events, primaries = scored.events[entries], np.flatnonzero(scored.events["is_primary"])
         before = (events["is_primary"] == 0) & (events["kind"] == THREAD)
         carriers = primaries[np.searchsorted(primaries, entries + before, "right") - 1].tolist()

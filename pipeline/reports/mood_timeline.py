@@ -19,8 +19,8 @@ _TIME_WIDTHS = (
     *(7 * _DAY << n for n in range(24)),
 )
 _ROW_WIDTHS = tuple(factor * 10**n for n in range(15) for factor in (1, 5))
-_MOST_BUCKETS = 10_000
-_MOST_POINTS = 90
+_MAX_BUCKETS = 10_000
+_MAX_POINTS = 90
 _FEW = 20  # comments that make a share worth drawing
 
 
@@ -35,7 +35,7 @@ class Buckets:
         self.starts, self.counts = np.concatenate([self.starts, places]), np.concatenate([self.counts, counts])
         while True:
             self.starts, self.counts = _merged(self.starts, self.counts, self.widths[self.level])
-            if len(self.starts) <= _MOST_BUCKETS:
+            if len(self.starts) <= _MAX_BUCKETS:
                 return
             self.level += 1
 
@@ -72,7 +72,7 @@ class Timeline:
         buckets, kept = (self._by_time, kept) if timed else (self._by_row, slice(None))
         starts, counts = buckets.starts[kept], buckets.counts[kept]
         first, last, shown = int(starts[0]), int(starts[-1]), int(counts[:, 0].sum())
-        points = min(_MOST_POINTS, max(10, shown // _FEW))
+        points = min(_MAX_POINTS, max(10, shown // _FEW))
         width = next(width for width in buckets.widths[buckets.level :] if (last - first) // width < points)
         left_out = (self._count - with_time, with_time - shown) if timed else (0, 0)
         return Series(timed, width, *_merged(starts, counts, width), first, last, *left_out)
@@ -84,7 +84,7 @@ def _merged(places: Ints, counts: Ints, width: int) -> tuple[Ints, Ints]:
 
 
 def _bulk(buckets: Buckets) -> slice:
-    """The middle of the comments, grown outward until a gap dwarfs it."""
+    """The range of buckets that leaves out outliers: it grows from the middle until a gap is twice as wide as the range."""
     starts, running = buckets.starts.tolist(), buckets.counts[:, 0].cumsum()
     total = int(running[-1])
     spare = max(total // 8, int(total > 2))

@@ -17,7 +17,7 @@ from pipeline.reports.mood_sample import SampledComment
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
 # The model's least confidence in a word on its own, and the most that it may find it neutral, as it does function words.
 _WEIGHED = ((0.85, 0.15), (0.95, 0.5))
-_MOST_WEIGHED = 300  # of the commonest words: a slow model takes milliseconds for each
+_MAX_WEIGHED = 300  # of the commonest words: a slow model takes milliseconds for each
 _RATIO, _RATIO_WITHIN = 3, 2  # how much commoner a word is on its side
 
 
@@ -55,7 +55,7 @@ class WordCounts:
         uses, least = self._uses[side], 1 + (self._sizes[side] >= 50)
         words = [word for word, n in uses.items() if n >= least and self._leans(word, side, _RATIO)]
         words = [word for word in words if not within or within._leans(word, side, _RATIO_WITHIN)]
-        words = sorted(words, key=lambda word: (-uses[word], word))[:_MOST_WEIGHED]
+        words = sorted(words, key=lambda word: (-uses[word], word))[:_MAX_WEIGHED]
         scores, ranked = model.score(Spans.of(words)), []
         for word, negative, neutral in zip(words, scores.negative.tolist(), scores.neutral.tolist(), strict=True):
             sure = min(0.999, negative if side == NEGATIVE else 1 - negative)

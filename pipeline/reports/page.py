@@ -11,7 +11,7 @@ _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udf
 
 
 def plain(text: str, longest: int = 80) -> str:
-    """Someone's text, cut to length, without the codes that would reorder or hide what is around it."""
+    """A user's text, cut to length, without control or bidirectional characters."""
     return _CONTROLS.sub(" ", text if len(text) <= longest else text[: longest - 1] + "…")
 
 

@@ -22,11 +22,11 @@ from pipeline.job.stages import Corrector, Scorer
 from pipeline.settings import Settings
 
 _STEP = 1 << 16  # events corrected at once
-_MOST_DOUBTFUL, _QUOTED_CHARACTERS = 500, 280
+_MAX_DOUBTFUL, _QUOTED_CHARACTERS = 500, 280
 
 
 class LabelledStream(NamedTuple):
-    """Events in stream order. `truth` has an item for each whole one, which is UNKNOWN where there is no label."""
+    """Events in stream order. `truth` has a label for each primary event: UNKNOWN if the row had none."""
 
     events: StructArray
     partitions: Ints
@@ -41,7 +41,7 @@ class LabelledStream(NamedTuple):
 
 
 def confidence_in(labels: Ints, negative: NDArray[np.uint16], neutral: NDArray[np.uint16]) -> NDArray[np.float64]:
-    """What scores, in ten-thousandths, give to each comment's label; 1 where it has none."""
+    """The probability that fixed-point scores give to each comment's true label; 1 where it has no label."""
     opinion = 1 - neutral / ONE
     shares = [opinion * (1 - negative / ONE), opinion * negative / ONE, neutral / ONE, np.ones(len(labels))]
     return np.asarray(np.choose(labels, shares))
@@ -77,11 +77,11 @@ def score_labelled(
         events, places = scored.events[kept], np.searchsorted(comments.rows, rows[kept])
         parts.append((events, partitions[kept], truth[kept]))
         confidence = confidence_in(truth[kept], events["negative"], events["neutral"])
-        entries = np.argsort(confidence, kind="stable")[: min(_MOST_DOUBTFUL, np.count_nonzero(confidence < 0.5))]
+        entries = np.argsort(confidence, kind="stable")[: min(_MAX_DOUBTFUL, np.count_nonzero(confidence < 0.5))]
         ids, texts = (column.take(places[entries]).strings() for column in (comments.ids, comments.texts))
         quotes = [(text or "")[:_QUOTED_CHARACTERS] for text in texts]
         doubtful += zip(confidence[entries].tolist(), (count + entries).tolist(), map(str, ids), quotes, strict=True)
-        doubtful, count = heapq.nsmallest(_MOST_DOUBTFUL, doubtful), count + len(events)
+        doubtful, count = heapq.nsmallest(_MAX_DOUBTFUL, doubtful), count + len(events)
     events = np.concatenate([part[0] for part in parts], dtype=EVENT)
     partitions, truth = np.concatenate([part[1] for part in parts]), np.concatenate([part[2] for part in parts])
     if not (truth <= NEGATIVE).any():
@@ -104,7 +104,7 @@ def replay(stream: LabelledStream, settings: Settings) -> StructArray:
 
 
 def shuffled(stream: LabelledStream, seed: int = 0) -> LabelledStream:
-    """The same comments in the same order, dealt at random to contexts of the same sizes."""
+    """The same comments in the same order, assigned at random to contexts of the same sizes."""
     events, partitions = stream.events.copy(), stream.partitions.copy()
     places = np.flatnonzero((events["kind"] != NO_CONTEXT) & (events["is_primary"] == 1))
     dealt = np.random.default_rng(seed).permutation(places)

@@ -1,1 +1,1 @@
-"""The job on Kafka: Faust agents, the loop that feeds them and commits for them, and the processes around them."""
+"""The job on Kafka: the Faust agents, the commit loop that feeds them, and the worker processes."""

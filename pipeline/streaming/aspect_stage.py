@@ -35,7 +35,7 @@ class AspectStage(Stage):
         )
         self._counters = {
             (name, label): metrics.ASPECT_MENTIONS.labels(name, label)
-            for name in extractor.names[: metrics.MOST_ASPECTS]
+            for name in extractor.names[: metrics.MAX_ASPECTS]
             for label in ("positive", "negative", "neutral")
         }
 
@@ -71,8 +71,8 @@ class AspectStage(Stage):
 
 
 def lower_priority(niceness: int) -> None:
-    """Of this thread, and of the threads that it will start."""
+    """Lower the CPU priority of this thread, and of the threads that it will start."""
     os.nice(niceness)
-    with contextlib.suppress(OSError):  # Linux may share the CPU out by session first, and a worker leads its own
+    with contextlib.suppress(OSError):  # with autogroups, Linux shares the CPU between sessions first
         if os.getsid(0) == os.getpid():
             Path("/proc/self/autogroup").write_text(str(niceness))

@@ -1,9 +1,9 @@
-"""Notices a worker that will not soon catch up with its input, and words what to do about it."""
+"""Detects a worker that will not soon catch up with its input, and suggests a remedy."""
 
 from collections import deque
 
 WINDOW_SECONDS, REPEAT_SECONDS = 30, 600
-_TOO_LONG_SECONDS = 600  # to work off a backlog
+_TOO_LONG_SECONDS = 600  # a backlog that takes longer than this to clear gets a warning
 
 
 class BacklogWatch:
@@ -15,9 +15,9 @@ class BacklogWatch:
         self._quiet_until = 0.0
 
     def advice(self, now: float, lag: int, done: int) -> str | None:
-        """Call every few seconds with the records that wait and all those handled so far. Returns a line to log, rarely.
+        """Call every few seconds with the lag and the count of records handled so far. Returns a warning to log, or None.
 
-        A worker that handles nothing is stalled rather than slow, and gets none.
+        A worker that handles nothing is stalled rather than slow, and gets no advice.
         """
         if not lag:
             self._samples.clear()
@@ -28,7 +28,7 @@ class BacklogWatch:
             return None
         self._samples.popleft()
         rate, gain = (done - old_done) / (now - then), (old_lag - lag) / (now - then)
-        # Under five seconds' work is what a worker that keeps up may have in hand.
+        # A lag of under five seconds' work is normal for a worker that keeps up.
         if now < self._quiet_until or not rate or lag < 5 * rate or lag < gain * _TOO_LONG_SECONDS:
             return None
         self._quiet_until = now + REPEAT_SECONDS

@@ -1,4 +1,4 @@
-"""What a worker settles before it joins the group: the topics, the layout, and where a first run begins."""
+"""What a worker does before it joins the group: create the topics, check the layout, and store the starting offsets."""
 
 import random
 import time
@@ -23,13 +23,13 @@ _ATTEMPTS = 6
 START_OVER = "start afresh under another --prefix, with --input-topic and --start TIME to go on where this one stopped"
 
 
-def prepare(settings: Settings, stage: str, patience: float, names: Sequence[str] = CORE_TOPICS) -> dict[str, Topic]:
-    """Raises SettingsError if this worker would corrupt what is stored, and TryAgain if Kafka cannot be reached."""
+def prepare(settings: Settings, stage: str, timeout: float, names: Sequence[str] = CORE_TOPICS) -> dict[str, Topic]:
+    """Returns the topics. Raises SettingsError if these settings would corrupt stored state, and TryAgain if Kafka is away."""
     if settings.start not in ("earliest", "latest") and parse_time(settings.start) is None:
         raise SettingsError(
             f"--start {settings.start!r} must be earliest, latest, or a time such as 2027-01-31T09:00:00Z"
         )
-    clients.reach(settings, patience)
+    clients.reach(settings, timeout)
     topics = ensure(settings, names)
     scored, changelog = topics["scored"], topics["contexts-changelog"]
     if scored.partitions != changelog.partitions:
@@ -51,7 +51,7 @@ def prepare(settings: Settings, stage: str, patience: float, names: Sequence[str
 
 
 def _store_missing(settings: Settings, reader: RangeReader, topics: Mapping[str, Topic], stage: str) -> None:
-    """Fence any other worker that is doing the same, and only then look at what it stored."""
+    """Store the first checkpoints in a transaction. It fences any other worker doing the same before it reads what is there."""
     producer = TransactionalProducer(settings, f"{settings.prefix}.setup", topics["checkpoints"].limit)
     if records := _missing(settings, reader, topics, stage, wait=True):
         keys, values = Spans.of(list(records)), Spans.of([msgspec.json.encode(value) for value in records.values()])
@@ -63,7 +63,7 @@ def _store_missing(settings: Settings, reader: RangeReader, topics: Mapping[str,
 def _missing(
     settings: Settings, reader: RangeReader, topics: Mapping[str, Topic], stage: str, wait: bool
 ) -> dict[str, Stored | Checkpoint]:
-    """What a first run must store. A layout that is stored already is checked."""
+    """The records that a first run must store. Raises SettingsError if the stored layout differs from the settings."""
     source, records = topics["comments"], dict[str, Stored | Checkpoint]()
     begun, ours = (
         f"{stage}/{source.name}",

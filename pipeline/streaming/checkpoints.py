@@ -1,7 +1,8 @@
-"""How far each partition has got, and the layout that its state depends on.
+"""Checkpoints: each partition's committed offset and the size of its state; and the layout that the state depends on.
 
-A checkpoint is written in the transaction that it describes, twice. As the metadata of the group's offset it is quick to
-find. In the compacted `checkpoints` topic it outlasts those offsets, which Kafka forgets after seven idle days.
+A checkpoint is written twice, in the transaction that it describes. The copy in the metadata of the group's offset is
+quick to read. The copy in the compacted `checkpoints` topic outlives the group's offsets, which expire after seven idle
+days.
 """
 
 from collections.abc import Collection, Mapping
@@ -22,16 +23,14 @@ class Stored(msgspec.Struct, kw_only=True):
 
 
 class Checkpoint(msgspec.Struct):
-    """Version 1 lacks `leader_epoch` and `newest`. Its writers refuse version 2, which keeps them from running beside us."""
+    """Version 1 lacks `leader_epoch` and `newest`. The release that wrote it refuses version 2, so the two never run together."""
 
     topic_id: str
     offset: int
-    rows: int = 0  # from here on, a partition of the table, so that a restore can be checked
+    rows: int = 0  # `rows`, `serial` and `newest` describe the table, so that a restore can be checked
     serial: int = 0
     streams: list[tuple[float, ...]] = []  # what the adaptive rule has learnt
-    leader_epoch: int | None = (
-        None  # of the record before `offset`: Kafka can tell from it whether the log was truncated
-    )
+    leader_epoch: int | None = None  # of the record before `offset`, to detect a truncated log
     newest: int | None = None  # the highest serial among the rows
     v: int = 2
 
@@ -45,7 +44,7 @@ class Layout(Stored):
 
 
 class _Metadata(msgspec.Struct):
-    checkpoints_id: str  # whoever deletes that topic means to start afresh, though the group's offsets stay
+    checkpoints_id: str  # the id of the `checkpoints` topic: deleting it invalidates this copy too
     checkpoint: msgspec.Raw
 
 
@@ -63,7 +62,7 @@ def as_metadata(checkpoint: Checkpoint, topics: Mapping[str, Topic]) -> str:
 
 
 def from_metadata(metadata: str | None, topics: Mapping[str, Topic]) -> Checkpoint | None:
-    """None if the offset was not committed with a checkpoint, as after a reset."""
+    """The checkpoint in an offset's metadata, or None if it has none, as after an offset reset."""
     try:
         found = msgspec.json.decode(metadata or "", type=_Metadata)
     except msgspec.DecodeError:

@@ -23,7 +23,7 @@ from pipeline.streaming.samples import COMMENT, sample_chunk
 from pipeline.streaming.scored_format import pack
 from pipeline.streaming.stage import Chunk, Stage
 
-# What a result usually adds to its comment at most. One that adds more, by escapes, is caught when it is written.
+# The usual upper bound of what a result adds to its comment. A result that escapes make larger is caught when written.
 _GROWTH = OVERHEAD + FRAME_BYTES + 4 * MAX_NAME_BYTES
 
 

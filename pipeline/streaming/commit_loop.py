@@ -24,23 +24,26 @@ from pipeline.streaming.task_manager import TaskManager
 
 log = logging.getLogger(__name__)
 
-_FETCH_BYTES = 1 << 20  # handled in one turn
+_FETCH_BYTES = 1 << 20  # the most input to fetch in one iteration
 _IDLE_SECONDS, _SLOW_STAGE_SECONDS = 0.1, 0.02
-_TICK_SECONDS = 2  # between empty chunks, which let rows expire and offsets pass transaction markers
-_MOST_IN_FLIGHT = 2  # chunks of a partition with a slow agent
+_TICK_SECONDS = 2  # idle tasks get an empty chunk this often, to expire rows and skip transaction markers
+_MAX_IN_FLIGHT = 2  # the most chunks of one partition that a slow stage may hold
 _LONGEST_PAUSE = 5
 
 
 class Clients(NamedTuple):
     member: GroupMember
     fetcher: Fetcher
-    new_producer: Callable[[str], TransactionalProducer]  # for a member id
-    topic_id: Callable[[str], Callable[[], str]]  # as `Lookups.topic_id`
-    submit: Callable[[Stage, list[Chunk]], None]  # to the stage's agent, which completes each chunk's `done`
+    new_producer: Callable[[str], TransactionalProducer]  # makes the producer for a member id
+    topic_id: Callable[[str], Callable[[], str]]  # as `OffsetLookup.topic_id`
+    submit: Callable[[Stage, list[Chunk]], None]  # hands chunks to a stage's agent, which completes each `done`
 
 
 class CommitLoop:
-    """Whatever Kafka does, it goes on from its last commit. It blocks, so give it a thread. Its methods raise Fatal."""
+    """Runs transactions, and after any failure of Kafka resumes from the last commit.
+
+    Its methods block, so run it in a thread of its own. They may raise Fatal.
+    """
 
     def __init__(
         self, clients: Clients, manager: TaskManager, topics: Mapping[str, Topic], clock: Callable[[], float]
@@ -48,19 +51,19 @@ class CommitLoop:
         self._clients, self._manager, self._topics, self._clock = clients, manager, topics, clock
         self._policy = CommitPolicy()
         self._producer: TransactionalProducer | None = None
-        self._producer_for = ""  # the member id
-        self._uncommitted: list[Chunk] = []  # in the order of their writing
-        self._sent = 0  # of those, how many the open transaction holds
-        self._unsettled = False  # whether a spent producer left a transaction open
+        self._producer_for = ""  # the member id that the producer was made for
+        self._uncommitted: list[Chunk] = []  # processed chunks, in the order in which they are written
+        self._sent = 0  # how many of those are in the open transaction
+        self._abandoned_transaction = False  # whether a failed producer left a transaction open
         self._behind = False
         self._next_tick = self._pause = 0.0
         clients.member.join(manager.topics, RebalanceListener(manager.assign, self._revoked, self._lost))
 
     def run_once(self) -> None:
-        """One turn, of about a tenth of a second at most while Kafka answers."""
+        """One iteration. It takes about 0.1 s at most, unless Kafka is slow to answer."""
         self._clients.member.poll()
         try:
-            self._settle()
+            self._end_abandoned_transaction()
             self._manager.advance()
             self._fetch()
             self._dispatch()
@@ -69,7 +72,7 @@ class CommitLoop:
             if self._uncommitted and not self._policy.seconds_left(self._clock(), self._behind):
                 self._commit()
         except (TryAgain, Fenced) as error:
-            self._start_over(error)
+            self._abort_and_recover(error)
 
     def close(self) -> None:
         """Commit what has been processed, and leave the group."""
@@ -79,11 +82,11 @@ class CommitLoop:
     def reached(self, point: str) -> None:
         """Called at each named point of a transaction. The fault run replaces it to crash there."""
 
-    def _settle(self) -> None:
-        """End the transaction that a spent producer left open: recovery, ours or another worker's, waits for that."""
-        if self._unsettled:
+    def _end_abandoned_transaction(self) -> None:
+        """End the transaction that a failed producer left open. Recovery, here or on another worker, is blocked until then."""
+        if self._abandoned_transaction:
             self._producer = self._clients.new_producer(self._producer_for)
-            self._unsettled = False
+            self._abandoned_transaction = False
 
     def _fetch(self) -> None:
         tasks, now = self._manager.tasks, self._clock()
@@ -91,20 +94,22 @@ class CommitLoop:
         if self._behind:
             return
         slow = any(task.in_flight or task.has_work for task in tasks.values())
-        or_first = 0 if self._uncommitted else _SLOW_STAGE_SECONDS if slow else _IDLE_SECONDS
-        for tp, fetched in self._clients.fetcher.fetch(self._policy.seconds_left(now), _FETCH_BYTES, or_first):
+        idle_seconds = 0 if self._uncommitted else _SLOW_STAGE_SECONDS if slow else _IDLE_SECONDS
+        for tp, fetched in self._clients.fetcher.fetch(self._policy.seconds_left(now), _FETCH_BYTES, idle_seconds):
             tasks[tp].receive(fetched, now)
         self._behind = self._clients.fetcher.has_more and not slow
 
     def _dispatch(self) -> None:
-        """The task that has waited longest comes first, in case the transaction has no room for all."""
+        """Hand buffered records to the agents. The task that has waited longest goes first, since a transaction's size
+        is limited.
+        """
         chunks, tasks = defaultdict(list), self._manager.tasks.values()
         if tick := self._clock() >= self._next_tick:
             self._next_tick = self._clock() + _TICK_SECONDS
-            self._look_around()
+            self._check_topics()
         waiting = [task for task in tasks if task.has_work or (tick and task.ready and not task.in_flight)]
         for task in sorted(waiting, key=lambda task: task.progressed):
-            if self._policy.room and len(task.in_flight) < _MOST_IN_FLIGHT:
+            if self._policy.room and len(task.in_flight) < _MAX_IN_FLIGHT:
                 chunks[task.stage].append(chunk := task.next_chunk(self._topics, self._policy.room))
                 self._policy.take(0 if task.stage.chunk_size else len(chunk.records.values.data) - 1)
         for stage, own in chunks.items():
@@ -112,10 +117,10 @@ class CommitLoop:
         for stage, own in chunks.items():
             if not stage.chunk_size:
                 wait([own[-1].done])
-            elif not self._behind:  # a single comment is done in time for this commit
+            elif not self._behind:  # wait briefly, so that a lone comment makes this commit
                 wait([own[-1].done], _SLOW_STAGE_SECONDS)
 
-    def _look_around(self) -> None:
+    def _check_topics(self) -> None:
         if self._producer:
             self._producer.poll()
         for task in self._manager.tasks.values():
@@ -123,7 +128,7 @@ class CommitLoop:
                 raise TryAgain(f"{task.tp.topic} was deleted and made again")
 
     def _collect(self) -> None:
-        """Take over the chunks that their agents have finished, and that change anything."""
+        """Queue finished chunks for the transaction, skipping those that changed nothing."""
         for task in self._manager.tasks.values():
             while task.in_flight and task.in_flight[0].done.done():
                 chunk = task.in_flight.popleft()
@@ -142,21 +147,21 @@ class CommitLoop:
             self._policy.restart()
 
     def _send(self) -> None:
-        """Hand new work to the producer, which writes it while we go on."""
+        """Pass new chunks to the producer, which sends them in the background."""
         if self._sent == len(self._uncommitted):
             return
         unsent = self._uncommitted[self._sent :]
         if not self._sent:
-            self._fresh_producer().begin()
+            self._current_producer().begin()
             self.reached("begun")
         assert self._producer
         self._sent = len(self._uncommitted)
         self._producer.write(write for chunk in unsent for write in chunk.outbox.writes)
 
-    def _fresh_producer(self) -> TransactionalProducer:
+    def _current_producer(self) -> TransactionalProducer:
         member_id = self._clients.member.id
         if not self._producer or self._producer_for != member_id:
-            self._producer = None  # the last one ends before its successor starts
+            self._producer = None  # close the old producer before the new one starts
             self._producer, self._producer_for = self._clients.new_producer(member_id), member_id
         return self._producer
 
@@ -174,9 +179,7 @@ class CommitLoop:
         try:
             producer.send_offsets(offsets, self._clients.member.metadata())
         except Rebalanced:
-            self._sent = (
-                0  # the work stays in memory, and the next transaction writes it again, for the partitions that stay
-            )
+            self._sent = 0  # the next transaction writes this work again, less the partitions that moved
             return self._policy.committed(began, began)
         self.reached("offsets")
         for topic, answer in answers.items():
@@ -191,7 +194,7 @@ class CommitLoop:
         self._policy.committed(began, self._clock())
         self._count(changed, done)
         if not self._producer:
-            self._fresh_producer()
+            self._current_producer()
 
     def _checkpoints(self, tasks: list[PartitionTask]) -> Write:
         keys = Spans.of([checkpoints.key_of(task.stage.name, task.tp) for task in tasks])
@@ -205,14 +208,14 @@ class CommitLoop:
         for stage in stages:
             metrics.LAST_COMMIT.labels(stage.name).set_to_current_time()
             for task in self._manager.tasks.values() if stage.chunk_size else ():
-                if task.stage is stage and task.in_flight:  # it only waits for its turn with the agent
+                if task.stage is stage and task.in_flight:  # queued behind another partition, which is not a stall
                     task.progressed = now
         for chunk in done:
             for action in chunk.outbox.once_committed:
                 action()
 
     def _release(self, tps: list[TopicPartition]) -> None:
-        """Commit if that can be done, then close the partitions' tasks. No open transaction holds their work after this."""
+        """Try to commit, then reset these partitions' tasks. Afterwards no open transaction holds any of their work."""
         self._send()
         if self._uncommitted:
             self._commit()
@@ -223,21 +226,23 @@ class CommitLoop:
         try:
             self._release(tps)
         except (TryAgain, Fenced) as error:
-            self._start_over(error)
+            self._abort_and_recover(error)
         self._manager.remove(tps)
 
     def _lost(self, _: list[TopicPartition]) -> None:
-        self._start_over(Fenced("the group has given up on this worker"))
+        self._abort_and_recover(Fenced("the group has given up on this worker"))
         self._manager.remove(list(self._manager.tasks))
         self._manager.joined = False
 
-    def _start_over(self, error: TryAgain | Fenced) -> None:
+    def _abort_and_recover(self, error: TryAgain | Fenced) -> None:
         """Forget all uncommitted work, and recover every partition from what Kafka holds."""
-        log.warning("%sgoes back to its last commit: %s", "was fenced, and " * isinstance(error, Fenced), error)
+        log.warning(
+            "%s; resuming from the last commit: %s", "fenced" if isinstance(error, Fenced) else "aborted", error
+        )
         for task in self._manager.tasks.values():
             metrics.TASK_RESTARTS.labels(task.stage.name).inc(task.ready)
         self._manager.reset(list(self._manager.tasks), self._pause)
         self._pause = min(_LONGEST_PAUSE, max(0.5, 2 * self._pause))
-        self._unsettled |= self._sent > 0
+        self._abandoned_transaction |= self._sent > 0
         self._uncommitted, self._sent, self._producer = [], 0, None
         self._policy.failed()

@@ -1,7 +1,7 @@
 """When to commit, and how much input a transaction may take."""
 
-COMMIT_SECONDS = 0.08  # between the starts of two commits. A comment passes two transactions, each of which costs CPU
-_BACKLOG_SECONDS = 0.3  # the same, while a backlog is worked off
+COMMIT_SECONDS = 0.08  # the commit interval: a comment waits for two commits, and each costs CPU
+_BACKLOG_SECONDS = 0.3  # the commit interval while there is a backlog
 _SMALLEST, _FIRST, _LARGEST = 16 << 10, 256 << 10, 8 << 20
 _QUICK_SECONDS, _SLOW_SECONDS = 0.5, 2
 
@@ -21,7 +21,7 @@ class CommitPolicy:
         self._taken += size
 
     def seconds_left(self, now: float, behind: bool = False) -> float:
-        """Until the next commit is due."""
+        """The time until the next commit is due."""
         return max(0.0, self._last_commit + (_BACKLOG_SECONDS if behind else COMMIT_SECONDS) - now) if self.room else 0
 
     def committed(self, began: float, ended: float) -> None:
@@ -32,7 +32,7 @@ class CommitPolicy:
         self._taken, self._last_commit = 0, began
 
     def restart(self) -> None:
-        """No transaction is open, and none needs to be."""
+        """Reset the byte count, when nothing is waiting to be committed."""
         self._taken = 0
 
     def failed(self) -> None:

@@ -35,14 +35,14 @@ _NOT_OURS = Reject("InternalError", "Moodvane did not write this record")
 
 
 def _fitted(alert: Alert, limit: int) -> bytes:
-    """Drop the oldest examples until it fits a small topic."""
+    """An alert's JSON. Its oldest examples are dropped until it fits `limit` bytes."""
     while len(encoded := msgspec.json.encode(alert)) > limit and alert.examples:
         del alert.examples[0]
     return encoded
 
 
 class ContextStage(Stage):
-    """`table` is the Faust table: each partition's contexts."""
+    """`table` is the Faust table, which maps each partition to its state."""
 
     name, source, stateful = "context", "scored", True
 
@@ -133,7 +133,7 @@ class ContextStage(Stage):
         self._correct(PartitionState(plain), Scorer(plain).score(sample_batch())[0].scored, Outbox(TOPICS))
 
     def _correct_one_by_one(self, chunk: Chunk, row: int) -> None:
-        """Each attempt works on a copy of the state, which is kept only if the attempt succeeds."""
+        """Process a record that has failed before. Each attempt works on a copy of the state, which is kept only on success."""
         ((_, scored),) = unpack(chunk.records.values.take(slice(row, row + 1)))
         if scored is None:
             return chunk.outbox.dead_letter([chunk.dead_letter(row, _NOT_OURS)])
@@ -145,13 +145,13 @@ class ContextStage(Stage):
             chunk.outbox.merge(outbox)
 
         def on_poison(entry: int, reject: Reject) -> None:
-            if scored.events[entry]["is_primary"]:  # the other entries of a comment only count it
+            if scored.events[entry]["is_primary"]:  # count-only entries need no dead letter
                 chunk.outbox.dead_letter([self._dead_letter(chunk, row, scored, entry, reject)])
 
         self._poison.run(range(len(scored.events)), attempt, on_poison)
 
     def _dead_letter(self, chunk: Chunk, row: int, scored: Scored, entry: int, reject: Reject) -> DeadLetter:
-        """It holds the input record, fetched again; or what `--carry` kept, if that record is no longer to be had."""
+        """A dead letter with the input record, fetched again; or with the carried fields, if that record has been deleted."""
         tp, offset = origins.origin_of(chunk.records.messages[row], entry) or (
             chunk.tp,
             int(chunk.records.offsets[row]),

@@ -14,17 +14,17 @@ from pipeline.columnar.spans import Bytes, Ints, Spans
 from pipeline.context.events import Scored, StructArray
 from pipeline.intake.times import NO_TIME
 
-MOST_KEYWORDS = 200  # each is seven series
+MAX_KEYWORDS = 200  # keywords that get metrics; each adds seven series
 LATENCY_BOUNDS_MS = np.array([5, 10, 25, 50, 100, 250, 500, 1000, 2500, 10_000, 60_000, 600_000])
 _SLOTS = 1024
 _LATENCY, _UNKNOWN, _RECENT = range(3)
 
 
 class ResultCounters:
-    """`counts[k, raw label, label]` is of all results for k = 0, and else of those that mention keyword k - 1."""
+    """`counts[k, raw label, label]` counts all results for k = 0, and otherwise those that mention keyword k - 1."""
 
     def __init__(self, keywords: Sequence[str]) -> None:
-        self.keywords = keywords[:MOST_KEYWORDS]
+        self.keywords = keywords[:MAX_KEYWORDS]
         self.counts = np.zeros((1 + len(self.keywords), len(LABELS), len(LABELS)), np.int64)
         self.latencies = np.zeros(len(LATENCY_BOUNDS_MS) + 1, np.int64)
         self._sums, self._index = np.zeros(3), np.zeros((_SLOTS, 2), np.int64)

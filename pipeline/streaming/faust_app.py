@@ -25,18 +25,18 @@ class _App(faust.App):
         return [self.agents]
 
     async def on_first_start(self) -> None:
-        """Faust would make data folders in the working directory."""
+        """Overridden to do nothing: Faust would create data folders in the working directory."""
 
     async def on_start(self) -> None:
         self.finalize()
         self.flow_control.resume()
 
     async def _wait_for_table_recovery_completed(self) -> bool:
-        return False  # "was not stopped meanwhile", upon which Faust starts the timers
+        return False  # False means "not stopped", so Faust goes on to start the timers
 
 
 class _Table(faust.Table):  # type: ignore[type-arg]
-    """Faust would write a changelog record for each change. Ours go into the transaction that made them."""
+    """A table that does not write Faust's changelog. The context stage writes its own, inside the transaction."""
 
     def on_key_set(self, key: Any, value: Any) -> None:
         pass
@@ -46,7 +46,7 @@ class _Table(faust.Table):  # type: ignore[type-arg]
 
 
 class FaustApp:
-    """Make it in the event loop's thread, add to it, then `start` it."""
+    """Create it in the event loop's thread, add the table, agents and timers, then `start` it."""
 
     def __init__(self, name: str) -> None:
         self._app, self._loop = (
@@ -75,7 +75,7 @@ class FaustApp:
         self._app.agent(channel, name=stage.name)(agent)
 
     def add_timer(self, seconds: float, work: Callable[[], object]) -> None:
-        """`work` may block. If Kafka fails it, the next turn tries again."""
+        """Call `work` every `seconds` in a thread of its own, so it may block. An error is logged, and the timer goes on."""
         thread = ThreadPoolExecutor(1, work.__name__)
 
         async def timer() -> None:
@@ -97,7 +97,7 @@ class FaustApp:
 
 
 def _process(stage: Stage, chunk: Chunk) -> None:
-    """What a stage raises goes to the commit loop. Faust would restart the agent and say nothing."""
+    """Run a stage, and pass its exception to the commit loop. Left to Faust, the agent would restart in silence."""
     try:
         if not chunk.dropped.is_set():
             stage.process(chunk)

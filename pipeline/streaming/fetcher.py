@@ -16,24 +16,24 @@ from pipeline.kafka.reader import end_of_bad_batch
 from pipeline.kafka.records import TopicPartition, runs, topic_partition_of
 from pipeline.settings import Settings
 
-_STEP = 256  # records taken at once: few, since each may be a megabyte
+_STEP = 256  # records per call of `consume`: few, since each may be a megabyte
 
 
 class FetchedRecords(NamedTuple):
-    """Records in order, and the bytes of their values."""
+    """Records of one partition in order, and the total size of their values."""
 
     messages: list[Message]
     size: int
 
 
 class EndOfPartition(NamedTuple):
-    """There is no committed record before `offset` that has not been fetched."""
+    """Every committed record before `offset` has been fetched."""
 
     offset: int
 
 
 class Gap(NamedTuple):
-    """Records cannot be had. Reading goes on at `offset`, and a dead letter says why."""
+    """Some records are lost or unreadable. Fetching resumes at `offset`, and a dead letter says why."""
 
     offset: int
     reject: Reject
@@ -51,11 +51,13 @@ Fetched = FetchedRecords | EndOfPartition | Gap | FetchError
 class Fetcher:
     def __init__(self, settings: Settings) -> None:
         self._settings, self._consumer = settings, clients.consumer(settings)
-        self.has_more = False  # whether the last fetch stopped for its size
-        self._starts: dict[TopicPartition, int] = {}  # of the partitions being fetched: the next offset to hand over
+        self.has_more = False  # whether the last fetch stopped at its size limit
+        self._starts: dict[TopicPartition, int] = {}  # the next offset of each partition that is being fetched
 
     def start(self, tp: TopicPartition, offset: int, leader_epoch: int | None) -> None:
-        """With a leader epoch, Kafka first checks that its log still has the record before `offset`."""
+        """Start fetching a partition. Given a leader epoch, librdkafka first checks that the log was not truncated
+        before `offset`.
+        """
         position = confluent_kafka.TopicPartition(
             *tp, offset, leader_epoch=-1 if leader_epoch is None else leader_epoch
         )
@@ -64,7 +66,7 @@ class Fetcher:
         self._starts[tp] = offset
 
     def stop(self, tp: TopicPartition) -> None:
-        """What was prefetched is dropped."""
+        """Stop fetching a partition, and drop its prefetched records."""
         if self._starts.pop(tp, None) is not None:
             with translated(str(tp)):
                 self._consumer.incremental_unassign([confluent_kafka.TopicPartition(*tp)])
@@ -72,22 +74,23 @@ class Fetcher:
     def close(self) -> None:
         self._consumer.close()
 
-    def fetch(self, seconds: float, most_bytes: int, or_first: float) -> Iterator[tuple[TopicPartition, Fetched]]:
-        """What comes within `seconds`, or about `most_bytes` if that is sooner. If nothing does, wait `or_first` more.
+    def fetch(self, seconds: float, max_bytes: int, idle_seconds: float) -> Iterator[tuple[TopicPartition, Fetched]]:
+        """Fetch for `seconds`, or until about `max_bytes` have arrived. If nothing has, wait up to `idle_seconds` for one
+        record.
 
-        After a Gap or Trouble the partition is stopped.
+        A partition that yields a Gap or a FetchError is stopped.
         """
         deadline, messages, size = time.monotonic() + seconds, list[Message](), 0
         with translated("a fetch"):
-            while size < most_bytes:
+            while size < max_bytes:
                 more = self._consumer.consume(_STEP, max(0.0, deadline - time.monotonic()))
-                if not (messages or more) and or_first and (first := self._consumer.poll(or_first)) is not None:
+                if not (messages or more) and idle_seconds and (first := self._consumer.poll(idle_seconds)) is not None:
                     more = [first, *self._consumer.consume(_STEP - 1, 0)]
                 messages += more
                 size += sum(map(len, more)) + 100 * len(more)
                 if len(more) < _STEP:
                     break
-        self.has_more = size >= most_bytes
+        self.has_more = size >= max_bytes
         for run in runs(messages):
             tp, error = topic_partition_of(run[0]), run[0].error()
             if error and (error.fatal() or error.code() == KafkaError._FATAL):
@@ -101,12 +104,12 @@ class Fetcher:
                 self._starts[tp] = max(self._starts[tp], run[0].offset() or 0)
                 yield tp, EndOfPartition(self._starts[tp])
             else:
-                outcome = self._explain(tp, run[0], error)
+                outcome = self._classify_error(tp, run[0], error)
                 self.stop(tp)
                 yield tp, outcome
 
-    def _explain(self, tp: TopicPartition, event: Message, error: KafkaError) -> Gap | FetchError:
-        """Never go back without proof: a broker that has lost its leadership unawares has a short log too."""
+    def _classify_error(self, tp: TopicPartition, event: Message, error: KafkaError) -> Gap | FetchError:
+        """Classify a fetch error. Rewind only when a leader epoch proves truncation: a deposed leader has a short log too."""
         at = self._starts[tp]
         # librdkafka gives this offset only in its text.
         if found := re.search(r"log truncation detected at .*broker end offset is (\d+)", error.str()):
@@ -116,7 +119,7 @@ class Fetcher:
             end = end_of_bad_batch(self._settings, tp, first := event.offset() or 0)
             message = (
                 f"the batch at offsets {first} to {end - 1} of {tp} is damaged, or holds over "
-                f"{clients.MOST_INFLATED_BYTES // 10**6} MB once decompressed: send its comments again in smaller batches"
+                f"{clients.MAX_INFLATED_BYTES // 10**6} MB once decompressed: send its comments again in smaller batches"
             )
             return Gap(end, Reject("TooLarge", message))
         if error.code() == KafkaError._AUTO_OFFSET_RESET:

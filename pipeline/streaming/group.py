@@ -25,7 +25,7 @@ _OLD_WORKERS = (
 
 
 class RebalanceListener(NamedTuple):
-    """Called from within `GroupMember.poll`, each with a list of partitions. None may raise."""
+    """Rebalance callbacks, which take a list of partitions. They run inside `GroupMember.poll`, and must not raise."""
 
     assigned: Any
     revoked: Any  # they are still ours, so work on them may be committed
@@ -33,11 +33,13 @@ class RebalanceListener(NamedTuple):
 
 
 class GroupMember:
-    """It fetches nothing: a `Fetcher` does, so that a rebalance never pauses the partitions that stay."""
+    """A consumer that only takes part in the group. A `Fetcher` does the fetching, so a rebalance pauses no partition
+    that stays.
+    """
 
     def __init__(self, settings: Settings, group: str, worker: str) -> None:
         self._group, self._said = group, ""
-        self.id = ""  # under which the partitions were assigned; empty outside the group
+        self.id = ""  # the member id at the last assignment; empty outside the group
         options = {
             "group.id": group,
             "client.id": f"moodvane-{socket.gethostname()}-{worker}",
@@ -52,7 +54,7 @@ class GroupMember:
 
     def join(self, topics: list[str], listener: RebalanceListener) -> None:
         def assigned(consumer: Consumer, partitions: list[Any]) -> None:
-            consumer.incremental_assign([])  # the group knows what is ours; this consumer is to fetch none of it
+            consumer.incremental_assign([])  # the group has recorded the assignment; this consumer fetches nothing
             self.id, self._said = consumer.memberid() or "", ""
             listener.assigned(_topic_partitions(partitions))
 
@@ -68,7 +70,7 @@ class GroupMember:
         self._consumer.subscribe(topics, on_assign=assigned, on_revoke=revoked, on_lost=lost)
 
     def poll(self) -> None:
-        """Serve rebalances, without waiting. Raises TryAgain or Fatal if this member is of no more use."""
+        """Run pending rebalance callbacks, without blocking. Raises TryAgain or Fatal if this consumer must be replaced."""
         with translated(f"group {self._group}"):
             event = self._consumer.poll(0)
         if event is None or (error := event.error()) is None:
@@ -84,9 +86,9 @@ class GroupMember:
             log.warning("%s", message)
 
     def metadata(self) -> Any:
-        """What fences our offsets. Raises Fenced if we have dropped out of the group.
+        """The group metadata for `send_offsets_to_transaction`. Raises Fenced if this member has left the group.
 
-        librdkafka then forgets its member id and generation, and Kafka would take offsets with neither from anybody.
+        librdkafka then has no member id or generation, and Kafka does not fence offsets that are sent without them.
         """
         metadata = self._consumer.consumer_group_metadata()
         if not self.id or self._consumer.memberid() != self.id:
@@ -103,7 +105,7 @@ class GroupMember:
         return {tp: each.metadata for tp, each in zip(_topic_partitions(found), found, strict=True)}
 
     def leave(self) -> None:
-        """The listener hears that every partition is revoked."""
+        """Leave the group. The listener's `revoked` is called first."""
         self._consumer.close()
 
 

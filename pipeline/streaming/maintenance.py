@@ -1,4 +1,4 @@
-"""The administration that goes on beside the stream. None of it is ever in the way of a commit."""
+"""Administration that runs beside the commit loop and never blocks it: purging `scored`, and ending abandoned transactions."""
 
 import contextlib
 import logging
@@ -30,12 +30,12 @@ _MEMBER_SUFFIX = 36  # a member id ends in a UUID
 
 
 def transactional_id(settings: Settings, job: str, member_id: str) -> str:
-    """It names the group's member, so that anyone can tell whether its producer is still entitled to commit."""
+    """A worker's transactional id. It contains the member id, so anyone can tell whether its owner is still in the group."""
     return f"{settings.prefix}.{job}-worker.{member_id[-_MEMBER_SUFFIX:]}"
 
 
 class Maintenance:
-    """May be shared between threads. `topics` is the view that the whole worker shares."""
+    """May be shared between threads. It keeps `topics`, which the whole worker reads, up to date."""
 
     def __init__(self, settings: Settings, topics: dict[str, Topic]) -> None:
         self._settings, self.topics = settings, topics
@@ -50,7 +50,8 @@ class Maintenance:
         with self._admin() as admin:
             found = describe_topics(admin, self._settings, self.topics)
         for name, topic in found.items():
-            limit = topic.limit if topic.limit >= SMALLEST_LIMIT else self.topics[name].limit  # else wait for its cure
+            # Keep the old limit until a useless one is raised again.
+            limit = topic.limit if topic.limit >= SMALLEST_LIMIT else self.topics[name].limit
             self.topics[name] = self.topics[name]._replace(id=topic.id, limit=limit)
         return found
 
@@ -62,22 +63,22 @@ class Maintenance:
         except MoodvaneError as error:
             if not self._warned:
                 self._warned = True
-                log.warning("cannot delete what is done with, so %s grows: %s", self.topics["scored"].name, error)
+                log.warning("cannot delete committed records, so %s grows: %s", self.topics["scored"].name, error)
 
     def sweep_soon(self) -> None:
-        """Have transactions ended that would otherwise hold up every `read_committed` consumer. Does not block."""
+        """Start ending abandoned transactions, which block every `read_committed` consumer. Returns at once."""
         if self._sweeping.acquire(blocking=False):
             self._sweeper.submit(self._sweep).add_done_callback(lambda _: self._sweeping.release())
 
     def fence_first_release(self, stage: Stage, tps: list[TopicPartition]) -> None:
-        """Checkpoints of version 1 were written under an id for each partition, which no generation fences."""
+        """Fence producers of the release that wrote version 1 checkpoints. It used a transactional id for each partition."""
         own = {f"{self._settings.prefix}.{stage.name}.{tp.partition}" for tp in tps}
         listed, complete = self._transactions()
         with ThreadPoolExecutor(8) as pool:
             list(pool.map(self._fence, own & listed.keys() if complete else own))
 
     def _sweep(self) -> None:
-        """If this fails, Kafka aborts a dead worker's transaction when it times out."""
+        """Abort the open transactions of workers that have left the group. If this fails, they time out instead."""
         listed, _ = self._transactions()
         for job, group in self._settings.groups().items():
             ours = re.escape(transactional_id(self._settings, job, "")) + "[^.]+"
@@ -85,13 +86,13 @@ class Maintenance:
                 ongoing := {name for name, state in listed.items() if state == "Ongoing" and re.fullmatch(ours, name)}
             ):
                 continue
-            with self._admin() as admin:  # after the listing: a worker joins before it begins a transaction
+            with self._admin() as admin:  # list members second: a worker joins the group before it begins a transaction
                 described = admin.describe_groups([group])[group]
-            if described["error"]:  # such as from a broker that is no longer the coordinator: it lists no members
+            if described["error"]:  # a former coordinator answers with an error and no members
                 continue
             members = described["members"]
             for name in ongoing - {transactional_id(self._settings, job, member["member_id"]) for member in members}:
-                log.info("aborts the open transaction of a worker that has left group %s", group)
+                log.info("aborting the open transaction of a worker that has left group %s", group)
                 self._fence(name)
         ending = {
             n
@@ -103,7 +104,7 @@ class Maintenance:
         self._ending = ending
 
     def _wake_coordinator(self) -> None:
-        """A broker that restarts in the middle of a commit finishes it only once another transaction ends."""
+        """Commit a dummy transaction. A broker that restarted during a commit writes its markers only when another one ends."""
         producer = self._fence(f"{self._settings.prefix}.wake.{uuid.uuid4()}")
         producer.begin()
         producer.write(
@@ -128,7 +129,7 @@ class Maintenance:
 
     @contextlib.contextmanager
     def _admin(self) -> Iterator[Any]:
-        """A client that is kept until it fails. Raises TryAgain."""
+        """This thread's admin client, which is reused until it fails. Raises TryAgain."""
         held = self._local.__dict__.pop("held", None)
         with held[0] if held else contextlib.ExitStack() as stack:
             admin = held[1] if held else stack.enter_context(admin_client(self._settings, _REQUEST_SECONDS))

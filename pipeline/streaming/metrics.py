@@ -14,15 +14,15 @@ from prometheus_client.registry import Collector
 from pipeline.classifier.labels import LABELS, NEGATIVE, POSITIVE
 from pipeline.intake.rejects import Reason
 from pipeline.messages import Alert
-from pipeline.streaming.counters import LATENCY_BOUNDS_MS, MOST_KEYWORDS, ResultCounters
+from pipeline.streaming.counters import LATENCY_BOUNDS_MS, MAX_KEYWORDS, ResultCounters
 
-MOST_IN_ALERT = 20
-MOST_ASPECTS = 200
+MAX_IN_ALERT = 20
+MAX_ASPECTS = 200
 prometheus_client.disable_created_metrics()  # type: ignore[no-untyped-call]
 
 
 def _family(kind: Any, name: str, meaning: str, *labels: str) -> Callable[[], Any]:
-    """For what is counted elsewhere, and read at each scrape."""
+    """Declare a metric whose values are counted elsewhere, and read at each scrape."""
     return lambda: kind(name, meaning, labels=labels)
 
 
@@ -35,7 +35,7 @@ _TURNED = _family(
 _KEYWORD_COMMENTS = _family(
     CounterMetricFamily,
     "moodvane_keyword_comments_total",
-    f"Results that mention a keyword, by raw and corrected label; for the first {MOST_KEYWORDS} keywords.",
+    f"Results that mention a keyword, by raw and corrected label; for the first {MAX_KEYWORDS} keywords.",
     *("keyword", "raw_label", "label"),
 )
 _KEYWORD_TURNED = _family(CounterMetricFamily, "moodvane_keyword_turned_total", "Of those, the turned ones.", "keyword")
@@ -46,7 +46,7 @@ _LATENCY = _family(
 _IN_ALERT = _family(
     GaugeMetricFamily,
     "moodvane_context_in_alert_ratio",
-    f"The negative share that set off an alert, for the newest {MOST_IN_ALERT} contexts that are in their cool-down.",
+    f"The negative share that set off an alert, for the newest {MAX_IN_ALERT} contexts that are in their cool-down.",
     "context",
 )
 ALERTS = Counter("moodvane_alerts_total", "Alerts, by kind of context.", ["kind"])
@@ -55,7 +55,7 @@ WEBHOOK_POSTS = Counter(
 )
 ASPECT_MENTIONS = Counter(
     "moodvane_aspect_mentions_total",
-    f"Mentions of an aspect, by label; for the first {MOST_ASPECTS} that --aspect names.",
+    f"Mentions of an aspect, by label; for the first {MAX_ASPECTS} that --aspect names.",
     ["aspect", "label"],
 )
 DEAD_LETTERS = Counter("moodvane_dead_letters_total", "Dead letters, by reason.", ["reason"])
@@ -81,7 +81,7 @@ BUILD = Gauge("moodvane_build_info", "Always 1; its labels name the version and 
 
 for _counter, _values in ((DEAD_LETTERS, get_args(Reason)), (ALERTS, ("thread", "keyword"))):
     for _value in _values:
-        _counter.labels(_value)  # a rate needs the zero before the first
+        _counter.labels(_value)  # export a zero, so that `rate` sees the first increase
 
 _PAIRS = [*((label, label) for label in range(len(LABELS))), (POSITIVE, NEGATIVE), (NEGATIVE, POSITIVE)]
 
@@ -98,7 +98,7 @@ class _Results(Collector):
             with self._lock:
                 self._in_alert.pop(name := alert.context[:100], None)
                 self._in_alert[name] = alert.share, time.monotonic() + seconds
-                if len(self._in_alert) > MOST_IN_ALERT:
+                if len(self._in_alert) > MAX_IN_ALERT:
                     del self._in_alert[next(iter(self._in_alert))]
 
     def collect(self) -> Iterator[Metric]:

@@ -22,7 +22,7 @@ def header(tp: TopicPartition, offsets: Ints) -> Headers:
 
 
 def origin_of(record: Message, entry: int) -> tuple[TopicPartition, int] | None:
-    """None for a record that was written without the header."""
+    """An entry's input partition and offset, or None if the record has no such header."""
     value = headers_of(record).get(_NAME, b"")
     try:
         version, partition, length = _HEAD.unpack_from(value)

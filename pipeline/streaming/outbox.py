@@ -1,4 +1,4 @@
-"""What a chunk adds to a transaction."""
+"""The writes that processing a chunk adds to the transaction."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
@@ -28,7 +28,7 @@ class Write(NamedTuple):
 
 
 class Outbox:
-    """`once_committed` holds what may be done only if the transaction commits, such as counting."""
+    """`once_committed` holds side effects, such as metrics, that run only if the transaction commits."""
 
     def __init__(self, topics: Mapping[str, Topic]) -> None:
         self.topics = topics
@@ -41,7 +41,9 @@ class Outbox:
     def add(
         self, name: str, partition: int, keys: Spans, values: Spans, headers: Sequence[Headers] | None = None
     ) -> None:
-        """Raises RecordTooLarge, so that nothing is sent that the broker would refuse. Leave room for any headers."""
+        """Queue records for the topic with this short name. Raises RecordTooLarge if one is over its limit, not
+        counting headers.
+        """
         if values.size:
             largest = OVERHEAD + int(np.max(keys.ends - keys.starts + values.ends - values.starts))
             if largest > (limit := self.limit(name)):

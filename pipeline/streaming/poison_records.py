@@ -1,4 +1,4 @@
-"""Singles out the records that make our own code raise, so that the rest go on; unless it is the release that is bad."""
+"""Isolates poison records, which make our own code raise, so that the others go on. If every record fails, it stops."""
 
 import logging
 from collections.abc import Callable
@@ -10,7 +10,7 @@ from pipeline.streaming.outbox import RecordTooLarge
 log = logging.getLogger(__name__)
 
 NOT_THE_RECORDS_FAULT = (MoodvaneError, MemoryError, OSError)
-MOST_IN_A_ROW = 100
+MAX_IN_A_ROW = 100
 
 
 class PoisonFilter:
@@ -20,9 +20,10 @@ class PoisonFilter:
         self._stage, self._canary, self._in_a_row = stage, canary, 0
 
     def run(self, rows: range, attempt: Callable[[slice], None], on_poison: Callable[[int, Reject], None]) -> None:
-        """Call `attempt` on all rows, in order, halving wherever it raises. An attempt that raises must leave no trace.
+        """Call `attempt` on the rows in order, bisecting wherever it raises, and `on_poison` for each row that fails alone.
 
-        Raises Fatal if the canary fails too, or 100 records in a row do.
+        An attempt that raises must have no side effects. Raises Fatal if the canary fails too, or 100 records in a row
+        do.
         """
         if not rows:
             return
@@ -47,8 +48,8 @@ class PoisonFilter:
         try:
             self._canary()
         except Exception:
-            self._in_a_row = MOST_IN_A_ROW
-        if self._in_a_row >= MOST_IN_A_ROW:
+            self._in_a_row = MAX_IN_A_ROW
+        if self._in_a_row >= MAX_IN_A_ROW:
             raise Fatal(
                 f"the {self._stage} stage fails on every comment ({error!r}), so it stops and leaves them unread: "
                 "this release or its model is at fault; go back to the one before"

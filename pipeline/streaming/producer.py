@@ -18,7 +18,7 @@ from pipeline.settings import Settings
 from pipeline.streaming.outbox import Write
 
 _ATTEMPT_SECONDS, _OFFSETS_SECONDS = 5, 8
-_MOST_HANGING = 5
+_MAX_HANGING = 5
 _OLD_GENERATION = (KafkaError.ILLEGAL_GENERATION, KafkaError.UNKNOWN_MEMBER_ID, KafkaError.REBALANCE_IN_PROGRESS)
 
 
@@ -26,10 +26,10 @@ _hanging: set[Future[None]] = set()
 
 
 def _give_up_on(call: Future[None]) -> NoReturn:
-    """Each call that hangs keeps a producer's threads and connections. Past a few, only a new process frees them."""
+    """Abandon a call that hangs. It leaks its producer's threads and connections, so after a few the worker exits."""
     _hanging.add(call)
     call.add_done_callback(_hanging.discard)
-    if len(_hanging) > _MOST_HANGING:
+    if len(_hanging) > _MAX_HANGING:
         raise RuntimeError("too many calls of librdkafka hang")
     raise TryAgain("the group's coordinator does not answer")
 
@@ -39,8 +39,10 @@ class Rebalanced(Exception):
 
 
 class TransactionalProducer:
-    """Its methods block, and raise TryAgain or Fenced. After either it is spent, and its last transaction may or may
-    not have committed: a new producer with the same id settles that.
+    """Its methods block, and may raise TryAgain or Fenced.
+
+    After either, discard it. Its last transaction may or may not have committed; a new producer with the same id ends
+    it.
     """
 
     def __init__(self, settings: Settings, transactional_id: str, limit: int) -> None:
@@ -73,7 +75,10 @@ class TransactionalProducer:
             raise TryAgain("the producer's queue is full: see --kafka queue.buffering.max.kbytes") from None
 
     def send_offsets(self, offsets: Mapping[TopicPartition, tuple[int, str]], group_metadata: Any) -> None:
-        """Each offset has its metadata. The group's generation fences a zombie here (KIP-447). May raise Rebalanced."""
+        """Add offsets, each with its metadata, to the transaction. The group's generation fences zombies (KIP-447).
+
+        Raises Rebalanced if the generation is out of date.
+        """
         positions = [confluent_kafka.TopicPartition(*tp, *offset) for tp, offset in offsets.items()]
 
         def send(seconds: float) -> None:
@@ -90,10 +95,10 @@ class TransactionalProducer:
         self._call(send)
 
     def commit(self) -> bool:
-        """Returns whether the producer may be used again.
+        """Commit, and return whether this producer may be used again.
 
-        After a lost connection the request to commit may have been sent twice. The first, if it is only late, could
-        commit half of the next transaction (KIP-890); a new producer's epoch makes it harmless.
+        After a lost connection, EndTxn may have been sent twice. A delayed first copy could then commit half of the
+        next transaction (KIP-890). A new producer has a new epoch, which makes that copy harmless.
         """
         self._producer.poll(0)
         self._events.failures, began = [], time.monotonic()
@@ -106,7 +111,7 @@ class TransactionalProducer:
         self._producer.poll(0)
 
     def _call(self, step: Callable[[float], None]) -> None:
-        """Repeat a step while librdkafka says that it may be, for as long as a transaction may last."""
+        """Run a step, retrying it on retriable errors for up to the transaction timeout."""
         deadline = time.monotonic() + clients.TRANSACTION_SECONDS
         while True:
             try:

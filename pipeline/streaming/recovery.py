@@ -1,4 +1,4 @@
-"""Finds where newly assigned partitions stand, and restores their state, in a thread of its own."""
+"""Reads the checkpoints of newly assigned partitions and restores their state, in a background thread."""
 
 import logging
 import time
@@ -20,7 +20,7 @@ from pipeline.streaming.task_manager import Recovered
 
 log = logging.getLogger(__name__)
 
-_STALE_LEADER_SECONDS = 60  # that a deposed leader may go on serving its short log
+_STALE_LEADER_SECONDS = 60  # how long a deposed leader may go on serving its shorter log
 
 
 class Recovery:
@@ -32,7 +32,7 @@ class Recovery:
     def begin(
         self, stage: Stage, tps: list[TopicPartition], wanted: Callable[[], bool]
     ) -> Future[dict[TopicPartition, Recovered]]:
-        """The future raises TryAgain or Fatal."""
+        """Start recovering some partitions. The future may raise TryAgain or Fatal."""
         self._maintenance.sweep_soon()  # the last owner may have died inside a transaction
         return self._threads.submit(self._recover, stage, tps, wanted)
 
@@ -53,7 +53,7 @@ class Recovery:
         try:
             states = stage.restore(self._reader, {tp.partition: own for tp, own in current.items()}, wanted)
         except StateMismatch as error:
-            raise self._verdict(error, unchanged=self._checkpoints(stage, tps)[1] == found) from None
+            raise self._mismatch_error(error, unchanged=self._checkpoints(stage, tps)[1] == found) from None
         self._mismatched_since = None if stage.stateful else self._mismatched_since
         current = {
             p: msgspec.structs.replace(own, topic_id=source.id or own.topic_id, v=2) for p, own in current.items()
@@ -63,7 +63,7 @@ class Recovery:
     def _checkpoints(
         self, stage: Stage, tps: list[TopicPartition]
     ) -> tuple[dict[TopicPartition, Checkpoint], dict[TopicPartition, Checkpoint]]:
-        """Those that the group's offsets hold, and those with the `checkpoints` topic's added for the rest."""
+        """The checkpoints in the group's offsets; and the same, completed from the `checkpoints` topic."""
         topics, committed = self._maintenance.topics, self._member.committed(tps)
         stored = {tp: own for tp, text in committed.items() if (own := checkpoints.from_metadata(text, topics))}
         keys = {checkpoints.key_of(stage.name, tp): tp for tp in tps if tp not in stored}
@@ -73,8 +73,10 @@ class Recovery:
         values = checkpoints.read(self._reader, topics, keys, wait=True)
         return stored, stored | {keys[key]: checkpoints.decode(value, Checkpoint) for key, value in values.items()}
 
-    def _verdict(self, error: StateMismatch, unchanged: bool) -> TryAgain | SettingsError:
-        """State that does not match its checkpoint is damaged only if nothing else explains that."""
+    def _mismatch_error(self, error: StateMismatch, unchanged: bool) -> TryAgain | SettingsError:
+        """The error to raise for state that does not match its checkpoint. It is fatal only if no race or failover
+        explains it.
+        """
         if not unchanged:
             return TryAgain("was fenced: another worker has committed to them meanwhile")
         self._mismatched_since = self._mismatched_since or time.monotonic()

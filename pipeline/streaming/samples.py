@@ -1,4 +1,4 @@
-"""Chunks of made-up records, for warming a stage up and for telling a bad comment from a bad release."""
+"""Made-up records, for warming up a stage and for the canary that tells a poison record from a bad release."""
 
 import numpy as np
 from confluent_kafka import Message

@@ -26,9 +26,10 @@ _ENTRY_BYTES = _EVENT_BYTES + _TEXT_BYTES
 
 
 def pack(scored: Scored, entries: Ints, limit: int, extra: int = 0) -> tuple[Spans, list[int]]:
-    """Values for these entries, in order; and where in `entries` each value begins, and the last ends.
+    """Pack entries into record values. Also returns each value's first position in `entries`, and then the end.
 
-    Each fits a record batch of `limit` bytes if one entry does, with `extra` bytes to spare for each of its entries.
+    Each value fits a record batch of `limit` bytes, with `extra` bytes left for each entry, unless a single entry is
+    too large.
     """
     name = scored.model.encode()
     head = read_only(_HEAD.pack(MAGIC, VERSION, len(name), 0) + name)
@@ -38,7 +39,7 @@ def pack(scored: Scored, entries: Ints, limit: int, extra: int = 0) -> tuple[Spa
 
 
 def unpack(values: Spans) -> Iterator[tuple[slice, Scored | None]]:
-    """Runs of records with their entries, or with None if they are not ours. A run has one model."""
+    """Yield runs of records that share a model, with their entries; or one record with None, if it is not valid."""
     first = 0
     while first < values.size:
         start = int(values.starts[first])
@@ -47,7 +48,7 @@ def unpack(values: Spans) -> Iterator[tuple[slice, Scored | None]]:
         if magic == MAGIC and version != VERSION:
             raise SettingsError(f"`scored` holds format {version}, which this release cannot read: upgrade Moodvane")
         end, model = first, bytes(value[_HEAD.size : _HEAD.size + length])
-        if magic == MAGIC and _MODEL_NAME.fullmatch(model):  # a result has room for no other, and does not escape it
+        if magic == MAGIC and _MODEL_NAME.fullmatch(model):  # the name is copied into results unescaped
             events, texts, end = _unpack(values, first, _HEAD.size + length)
         if end == first:
             yield slice(first, first + 1), None
@@ -92,7 +93,7 @@ def _pack(
 
 @kernel
 def _unpack(values: Spans, first: int, head: int) -> tuple[StructArray, StructArray, int]:
-    """The entries of the sound records from `first` on whose heads match, and the record after them."""
+    """The entries of the valid records from `first` on that have the same head, and the index of the next record."""
     data, counts, origin = values.data, np.zeros(len(values.starts), np.int64), values.starts[first]
     for row in range(first, len(counts)):
         start, size = values.starts[row], values.ends[row] - values.starts[row]

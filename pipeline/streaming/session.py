@@ -29,7 +29,7 @@ _RECONNECT_SECONDS = 1
 
 
 class Session:
-    """`manager` is None while there are no clients."""
+    """Creates the clients and runs the commit loop, again after a failure. `manager` is None until there are clients."""
 
     def __init__(self, config: WorkerConfig, topics: dict[str, Topic], stages: Sequence[Stage], app: FaustApp) -> None:
         self._config, self._settings, self._topics, self._stages, self._app = (
@@ -52,12 +52,12 @@ class Session:
         app.add_timer(10, self._purge)
 
     def run(self, stop: threading.Event) -> None:
-        """Until `stop` is set. Blocks. Raises Fatal."""
+        """Block until `stop` is set. Raises Fatal."""
         while not stop.is_set():
             try:
                 self._run_with_new_clients(stop)
             except (TryAgain, Fenced) as error:
-                log.warning("connects again: %s", error)
+                log.warning("reconnecting: %s", error)
                 stop.wait(_RECONNECT_SECONDS)
 
     def _run_with_new_clients(self, stop: threading.Event) -> None:
@@ -85,21 +85,21 @@ class Session:
         )
 
     def _look_up_ends(self) -> None:
-        """Lag comes from a lookup of its own, so that it shows even when fetching is what fails."""
+        """Update each task's end offset. It is looked up apart from fetching, so that lag shows even while fetches fail."""
         tasks = [task for task in (self.manager.tasks.values() if self.manager else ()) if task.ready]
         ends = self._lookups.reachable_ends([task.tp for task in tasks])
-        for task in tasks if ends else ():  # with the whole cluster away, no worker is at fault
+        for task in tasks if ends else ():  # if the whole cluster is away, this worker is not unhealthy
             task.saw_end(ends.get(task.tp), time.monotonic())
 
     def _watch_credentials(self) -> None:
-        with contextlib.suppress(OSError, MoodvaneError):  # a file that is half renewed is left for the next turn
+        with contextlib.suppress(OSError, MoodvaneError):  # a half-written file is checked again next time
             if (current := secrets.fingerprint(self._settings)) != self._credentials:
                 librdkafka_options(self._settings)
-                log.info("connects again, with its renewed credentials")
+                log.info("reconnecting with renewed credentials")
                 self._credentials, self._renewed = current, True
 
     def _purge(self) -> None:
-        """`scored` has no retention: what has been committed is deleted."""
+        """Delete the committed records of `scored`, which has no retention limit."""
         tasks = self.manager.tasks.values() if self.manager else ()
         done = {task.tp: task.committed.offset for task in tasks if task.ready and task.stage.source == "scored"}
         if fresh := {tp: offset for tp, offset in done.items() if offset != self._purged.get(tp, 0)}:

@@ -1,4 +1,4 @@
-"""What the commit loop asks of a stage, and the unit of work that it hands over."""
+"""The interface between the commit loop and a stage, and the unit of work that passes between them."""
 
 import threading
 from abc import ABC, abstractmethod
@@ -25,16 +25,16 @@ class StateMismatch(Exception):
 
 @dataclass(slots=True)
 class Chunk:
-    """Some records of one partition, or none. `checkpoint` is where the partition stands once `outbox` has committed."""
+    """Zero or more records of one partition. `checkpoint` is the partition's position once `outbox` has committed."""
 
     tp: TopicPartition
     records: ConsumerRecords
     outbox: Outbox
     checkpoint: Checkpoint
-    one_by_one: bool = False  # whether these records have corrupted the state before
+    one_by_one: bool = False  # whether to isolate poison records, since these failed before
     dropped: threading.Event = field(default_factory=threading.Event)  # set once nobody will commit this work
     done: Future[None] = field(default_factory=Future)
-    comments: int = 0  # that the records held, where each holds many
+    comments: int = 0  # how many comments the records held, for topics that pack several
 
     def dead_letter(self, row: int, reject: Reject) -> DeadLetter:
         message = self.records.messages[row]
@@ -46,7 +46,7 @@ class Stage(ABC):
 
     name: str
     source: str  # the short name of the topic that it reads
-    chunk_size: int | None = None  # of a slow stage, which works in a thread of its own while commits go on
+    chunk_size: int | None = None  # set by a slow stage, which runs in its own thread while commits go on
     stateful = False
     affects_health = True  # whether the worker is unhealthy when this stage stalls
 
@@ -55,7 +55,7 @@ class Stage(ABC):
         """Fill the chunk's outbox. A stateful stage also describes its state in the chunk's checkpoint."""
 
     def first_offsets(self, lookups: OffsetLookup, tps: list[TopicPartition]) -> Offsets:
-        """Where partitions without a checkpoint begin."""
+        """The starting offsets of partitions that have no checkpoint."""
         return lookups.first_offsets(tps)
 
     def restore(
@@ -65,7 +65,7 @@ class Stage(ABC):
         return dict.fromkeys(checkpoints)
 
     def open(self, partition: int, state: object) -> None:  # noqa: B027
-        """Take what `restore` returned."""
+        """Begin using the state that `restore` returned for a partition."""
 
     def close(self, partition: int) -> None:  # noqa: B027
         """Forget a partition's state."""

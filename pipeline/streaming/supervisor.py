@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 WORKER = (sys.executable, "-P", "-m", "pipeline.streaming.worker")
 _STOP_SECONDS = 10
 _LONGEST_PAUSE = 8
-# Batches are megabytes that live for milliseconds: glibc would map each afresh and fault in every page.
+# Make glibc keep freed memory. Otherwise it maps and page-faults each batch's buffers anew.
 _TUNING = {
     "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
     "MALLOC_TRIM_THRESHOLD_": str(64 << 20),
@@ -30,13 +30,14 @@ class WorkerRefused(Exception):
 
 
 class Supervisor:
-    """Until a job's first worker has started, any failure ends the run.
+    """Restarts workers that exit, with exponential backoff.
 
-    After that only one that no restart can mend does, and never an aspect worker's.
+    Before a job's first worker has started, any failure ends the run. Afterwards only a sentiment worker's Fatal error
+    does.
     """
 
-    def __init__(self, settings: Settings, *, patience: float = 8, quiet: bool = False) -> None:
-        self._settings, self._patience, self._quiet = settings, patience, quiet
+    def __init__(self, settings: Settings, *, timeout: float = 8, quiet: bool = False) -> None:
+        self._settings, self._timeout, self._quiet = settings, timeout, quiet
         self.started = asyncio.Event()
 
     async def run(self) -> None:
@@ -45,7 +46,7 @@ class Supervisor:
         aspect_workers = range(main, main + self._settings.aspect_workers * self._settings.aspects)
         try:
             async with asyncio.TaskGroup() as group:
-                for index in aspect_workers[:1]:  # if it cannot run, the main stream has not begun
+                for index in aspect_workers[:1]:  # started first, so that a missing extra is reported before any work
                     group.create_task(self._keep(index, aspects_started))
                     await aspects_started.wait()
                 group.create_task(self._keep(0, self.started))
@@ -61,7 +62,7 @@ class Supervisor:
         restarts, pause = 0, 0.0
         while True:
             began = time.monotonic()
-            config = WorkerConfig(self._settings, index, restarts, self._patience, self._quiet)
+            config = WorkerConfig(self._settings, index, restarts, self._timeout, self._quiet)
             status = await self._run_once(config, started)
             if (status == REFUSED and config.job == "sentiment") or (status > 0 and not started.is_set()):
                 raise WorkerRefused

@@ -1,4 +1,4 @@
-"""One partition on its way through a stage: fetched, buffered, with the agent, written, committed."""
+"""One partition's progress through a stage: its records are fetched, buffered, processed, written and committed."""
 
 import logging
 import threading
@@ -21,8 +21,8 @@ log = logging.getLogger(__name__)
 
 STALL_SECONDS = 60
 _RETRY_SECONDS, _REPEAT_SECONDS = 1, 60
-_MESSAGE_BYTES = 200  # of memory, beside its value
-_FULL, _LOW = 256 << 10, 64 << 10  # a slow stage's buffer: fetching stops at the first, and goes on at the second
+_MESSAGE_BYTES = 200  # the memory that a buffered message takes, beside its value
+_FULL, _LOW = 256 << 10, 64 << 10  # the watermarks at which a slow stage's fetching pauses and resumes
 
 
 class PartitionTask:
@@ -46,7 +46,7 @@ class PartitionTask:
         self._retry_at = self._quiet_until = 0.0
 
     def open(self, checkpoint: Checkpoint, state: object, stored: bool) -> None:
-        """A checkpoint that is not yet `stored` with the group's offsets goes into the next transaction."""
+        """Start from a checkpoint. Unless it is already `stored` in the group's offsets, the next transaction writes it."""
         self.stage.open(self.tp.partition, state)
         self.position, self.leader_epoch = checkpoint.offset, checkpoint.leader_epoch
         self.dispatched = self.committed = checkpoint
@@ -72,16 +72,16 @@ class PartitionTask:
             )
         elif isinstance(fetched, EndOfPartition):
             self._note_idleness(now)
-            if fetched.offset > self.position:  # past markers, whose epoch is not told
+            if fetched.offset > self.position:  # skipped transaction markers, whose leader epoch is unknown
                 self.position, self.leader_epoch = fetched.offset, None
         elif isinstance(fetched, Gap):
             self.fetching, self._gap = False, fetched
         else:
             self.fetching, self._retry_at = False, now + _RETRY_SECONDS
-            self.end = max(self.end, self.position + 1)  # whatever a lookup says, it is not known to be up to date
+            self.end = max(self.end, self.position + 1)  # count a failing partition as lagging
             if now >= self._quiet_until:
                 self._quiet_until = now + _REPEAT_SECONDS
-                log.warning("tries again to fetch: %s", fetched.error)
+                log.warning("fetch failed, retrying: %s", fetched.error)
 
     def wants_records(self, now: float) -> bool:
         held = self._bytes + _MESSAGE_BYTES * len(self._buffer)
@@ -92,9 +92,9 @@ class PartitionTask:
     def has_work(self) -> bool:
         return bool(self._buffer or self._gap)
 
-    def next_chunk(self, topics: Mapping[str, Topic], most_bytes: int) -> Chunk:
-        """The next buffered records, about `most_bytes` of them and at least one. Without any, a chunk only moves the offset."""
-        count = min(len(self._buffer), max(1, len(self._buffer) * most_bytes // max(1, self._bytes)))
+    def next_chunk(self, topics: Mapping[str, Topic], max_bytes: int) -> Chunk:
+        """The next buffered records, about `max_bytes` of them and at least one. Without any, a chunk only moves the offset."""
+        count = min(len(self._buffer), max(1, len(self._buffer) * max_bytes // max(1, self._bytes)))
         count = min(count, self.stage.chunk_size or count)
         records, self._buffer = ConsumerRecords.of(self._buffer[:count]), self._buffer[count:]
         self._bytes = max(0, self._bytes - len(records.values.data)) if self._buffer else 0
@@ -112,14 +112,14 @@ class PartitionTask:
         return self.in_flight[-1]
 
     def saw_end(self, end: int | None, now: float) -> None:
-        """Take the partition's committed end, or None if it alone could not be had."""
+        """Record the partition's last stable offset, or None if the lookup failed for this partition only."""
         self._note_idleness(now)
         failing = end is None or (self.ready and now < self._retry_at + 2 * _RETRY_SECONDS and self._retry_at > 0)
         self.end = max(end or 0, self.end, self.position + 1) if failing else end or 0
 
     @property
     def lag(self) -> int:
-        """In offsets. Transaction markers that have been passed do not count."""
+        """The uncommitted offsets, not counting transaction markers that have been skipped."""
         if not self.ready and not self.end:
             return 0
         settled = not (self.has_work or self.in_flight) and self.written == self.committed
@@ -135,7 +135,7 @@ class PartitionTask:
             self.progressed, self.oldest = now, time.time()
 
     def _skip(self, gap: Gap, outbox: Outbox) -> None:
-        """The main stream reports a gap in the input; another stage on the same topic says that it speaks for itself."""
+        """Skip a gap, with a dead letter. A side stage's message says that the main stream is not affected."""
         message = (
             gap.reject.message
             if self.stage.affects_health

@@ -1,4 +1,4 @@
-"""The partitions that a worker has now: opening and closing their tasks, and what those say of its health."""
+"""A worker's assigned partitions: opening and closing their tasks, and reporting their lag and health."""
 
 import logging
 import time
@@ -26,7 +26,7 @@ class Recovered(NamedTuple):
     stored: bool  # whether the group's offset holds this very checkpoint
 
 
-# Starts, in the background, to find where a stage's partitions stand. It may give up once the function returns false.
+# Starts recovering a stage's partitions in the background. It may give up once the callback returns false.
 Recover = Callable[[Stage, list[TopicPartition], Callable[[], bool]], Future[dict[TopicPartition, Recovered]]]
 
 
@@ -59,13 +59,15 @@ class TaskManager:
         kept, self.joined = len(self.tasks), True
         for tp in tps:
             stage = self._stages[tp.topic]
-            if not stage.stateful or tp.partition < self._table_partitions:  # the next start refuses added ones
+            # Ignore partitions added to `scored`; the next start refuses them.
+            if not stage.stateful or tp.partition < self._table_partitions:
                 self.tasks = self.tasks | {tp: PartitionTask(stage, tp, self._clock())}
-        log.info("has %d partitions: %d kept, %d new", len(self.tasks), kept, len(self.tasks) - kept)
+        log.info("rebalanced to %d partitions: %d kept, %d new", len(self.tasks), kept, len(self.tasks) - kept)
 
     def remove(self, tps: Iterable[TopicPartition]) -> None:
         self.reset(gone := [tp for tp in tps if tp in self.tasks])
-        self.tasks = {tp: task for tp, task in self.tasks.items() if tp not in gone}  # other threads read it
+        # A new dict, since other threads read it.
+        self.tasks = {tp: task for tp, task in self.tasks.items() if tp not in gone}
 
     def reset(self, tps: Iterable[TopicPartition], pause: float = 0) -> None:
         """Drop the partitions' uncommitted work and state. They are recovered again after the pause."""
@@ -108,7 +110,7 @@ class TaskManager:
             recovered = future.result()
         except TryAgain as error:
             self._retry_at = self._clock() + _RETRY_SECONDS
-            log.warning("tries again to open %d partitions: %s", len(tps), error)
+            log.warning("restoring %d partitions failed, retrying: %s", len(tps), error)
             return
         for tp in tps:
             self.tasks[tp].open(*recovered[tp])

@@ -8,7 +8,7 @@ from pipeline.messages import Aspects
 
 
 def encode_within(message: Aspects, limit: int) -> bytes:
-    """The message's JSON. Past `limit` bytes it keeps its label, and what ends within the longest start that fits."""
+    """The message's JSON. If that is over `limit` bytes, its lists are cut to the longest start of the text that fits."""
     whole = msgspec.json.encode(message)
     if len(whole) <= limit:
         return whole

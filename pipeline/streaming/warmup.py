@@ -17,7 +17,7 @@ from pipeline.streaming.samples import COMMENT, TOPICS, sample_chunk
 
 
 def sentiment(settings: Settings) -> Model:
-    """Returns the model, which has been loaded for this."""
+    """Warm up the classifier and context stages, and return the loaded model."""
     Intake(settings)
     plain, model = msgspec.structs.replace(settings, field=(), where=()), load_model(settings.model)
     ClassifierStage(plain, TOPICS, model).process(first := sample_chunk(COMMENT))

@@ -9,7 +9,7 @@ from prometheus_client import MetricsHandler
 
 from pipeline.errors import SettingsError
 
-Probe = Callable[[], str | None]  # says what is wrong, if anything is
+Probe = Callable[[], str | None]  # returns the problem, or None if all is well
 
 
 def serve(host: str, port: int, probes: Mapping[str, Probe]) -> None:
@@ -33,11 +33,11 @@ def serve(host: str, port: int, probes: Mapping[str, Probe]) -> None:
         allow_reuse_address = daemon_threads = True
 
         def handle_error(self, *_: object) -> None:
-            """A client that hangs up is no news."""
+            """Ignore clients that disconnect."""
 
     try:
         server = Server((host, port), Handler)
     except OSError as error:
-        cure = "choose another with --metrics-port or --host"
-        raise SettingsError(f"cannot serve metrics on port {port} of {host}: {error.strerror}; {cure}") from None
+        remedy = "choose another with --metrics-port or --host"
+        raise SettingsError(f"cannot serve metrics on port {port} of {host}: {error.strerror}; {remedy}") from None
     threading.Thread(target=server.serve_forever, args=(60,), daemon=True).start()

@@ -66,7 +66,7 @@ def _sentiment_stages(config: WorkerConfig, app: FaustApp) -> tuple[dict[str, To
     settings, table = config.settings, app.table("contexts")
     webhook = [WebhookStage(settings)] if settings.alert_webhook else []
     model = warmup.sentiment(settings)
-    topics = prepare(settings, ClassifierStage.name, config.patience)
+    topics = prepare(settings, ClassifierStage.name, config.timeout)
     classifier = ClassifierStage(settings, topics, model)
     metrics.TABLE_ROWS.set_function(lambda: sum(len(contexts.table) for contexts in dict(table).values()))
     metrics.RESULTS.counters = ResultCounters(classifier.scorer.keywords.names)
@@ -75,14 +75,14 @@ def _sentiment_stages(config: WorkerConfig, app: FaustApp) -> tuple[dict[str, To
 
 
 def _aspect_stages(config: WorkerConfig) -> tuple[dict[str, Topic], list[Stage]]:
-    """No other worker imports spaCy."""
+    """The topics and the stage of an aspect worker. The imports are here so that other workers never load spaCy."""
     from pipeline.aspects.extractor import AspectExtractor
     from pipeline.streaming.aspect_stage import AspectStage, lower_priority
 
     REGISTRY.unregister(metrics.RESULTS)
     stage = AspectStage(config.settings, AspectExtractor(config.settings))
     stage.canary()  # compiles its kernels
-    topics = prepare(config.settings, stage.name, config.patience, [*CORE_TOPICS, "aspects"])
+    topics = prepare(config.settings, stage.name, config.timeout, [*CORE_TOPICS, "aspects"])
     lower_priority(_ASPECT_NICENESS)
     return topics, [stage]
 
@@ -98,7 +98,7 @@ def _backlog_watch(session: Session, stage: ClassifierStage) -> Callable[[], Non
 
 
 def _on_stop(stop: threading.Event) -> None:
-    """Stop on SIGTERM, and on the end of standard input, which is the end of the supervisor."""
+    """Stop on SIGTERM, or when standard input closes because the supervisor has died."""
     loop = asyncio.get_running_loop()
 
     def begin_to_stop() -> None:
@@ -123,7 +123,7 @@ def main() -> None:
     except Exception:
         log.exception("failed unexpectedly")
         status = 1
-    os._exit(status)  # all that matters is in Kafka, and nothing may keep a spent worker alive
+    os._exit(status)  # all state is in Kafka, and no leftover thread may keep the process alive
 
 
 if __name__ == "__main__":

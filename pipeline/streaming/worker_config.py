@@ -15,7 +15,7 @@ class WorkerConfig(msgspec.Struct):
     settings: Settings
     index: int  # among all workers of this run; the aspect workers come last
     restarts: int
-    patience: float  # seconds to wait for a broker
+    timeout: float  # seconds to wait for a broker
     quiet: bool
 
     @property

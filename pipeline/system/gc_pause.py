@@ -1,4 +1,4 @@
-"""Holds off the cycle collector while many objects are made that hold no cycles: searching them costs more than making them."""
+"""Tunes Python's cycle collector, which would otherwise spend more time scanning batches than we spend making them."""
 
 import contextlib
 import gc

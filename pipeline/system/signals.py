@@ -8,11 +8,8 @@ from typing import Any
 
 
 def _stop_signals() -> list[signal.Signals]:
-    return [
-        signal.SIGINT,
-        signal.SIGTERM,
-        *[signal.SIGHUP] * (signal.getsignal(signal.SIGHUP) != signal.SIG_IGN),
-    ]  # nohup
+    under_nohup = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
+    return [signal.SIGINT, signal.SIGTERM] + [signal.SIGHUP] * (not under_nohup)
 
 
 @contextlib.contextmanager

@@ -1,4 +1,4 @@
-"""Text on its way to a terminal or a log."""
+"""Writes messages and logs to standard error, with control characters escaped."""
 
 import logging
 import sys
@@ -32,7 +32,7 @@ def log_to_terminal(source: str, level: int) -> None:
 
 
 def silence_libraries() -> None:
-    """Python would print their warnings. We report what they raise in our own words, and say when we are compiling."""
+    """Drop other libraries' log output, since we report their errors ourselves. Only the notice about compiling is shown."""
     logging.getLogger().addHandler(logging.NullHandler())
     compiling = logging.getLogger("pipeline.columnar.compiled")
     compiling.addHandler(logging.StreamHandler())

@@ -40,7 +40,7 @@ def test_expired_rows_leave_tombstones():
     keys = contexts.table.flush()[0].items()
     contexts.expire(8 * DAY)
     assert [column.items() for column in contexts.table.flush()] == [keys[1:], [None]]
-    assert contexts.table.keys() == keys[:1]
+    assert [row.tobytes()[:16] for row in contexts.table.live] == keys[:1]
 
 
 def test_a_full_table_evicts_the_longest_untouched():

@@ -7,7 +7,7 @@ from rich.cells import cell_len
 from rich.console import Console, Group
 
 from pipeline.demo.screens import LiveScreen
-from pipeline.demo.summary import MOST_CONTEXTS, LiveSummary, ShownResult, decoded
+from pipeline.demo.summary import MAX_CONTEXTS, LiveSummary, ShownResult, decoded
 from pipeline.demo.view import frame
 from pipeline.messages import Alert, Example
 
@@ -76,7 +76,7 @@ def test_the_board_stays_small_and_lists_the_busiest_thread():
         summary.add_results(
             verdicts(*[(name, "neutral", "neutral", "") for name in (f"thread:{n}", "thread:busy", None)])
         )
-    assert (summary.comments, len(summary.moods)) == (3000, MOST_CONTEXTS)
+    assert (summary.comments, len(summary.moods)) == (3000, MAX_CONTEXTS)
     assert summary.busiest(2) == ["thread:999", "thread:busy"]
 
 

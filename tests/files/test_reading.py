@@ -254,7 +254,7 @@ def test_slow_work_gets_small_batches_and_is_told_the_time_left(tmp_path, monkey
     monkeypatch.setattr(progress, "_SECONDS_BETWEEN_LINES", -1)
     (tmp_path / "in.json").write_text(json.dumps([{"text": "a"}] * 10))
     notes = []
-    batches = list(open_source(tmp_path / "in.json", Settings(), notes.append).batches(most_rows=4))
+    batches = list(open_source(tmp_path / "in.json", Settings(), notes.append).batches(max_rows=4))
     assert [batch.positions.tolist() for batch in batches] == [[1, 2, 3, 4], [5, 6, 7, 8], [9, 10]]
     assert [re.sub(r"\d+ s left", "N s left", note) for note in notes] == [
         "Read 40% of in.json: 4 rows, about N s left",

@@ -104,7 +104,7 @@ class World:
     def stop(self, tp):
         self.fetching.pop(tp, None)
 
-    def fetch(self, seconds, most_bytes, or_first):
+    def fetch(self, seconds, max_bytes, idle_seconds):
         for tp, offset in self.fetching.items():
             if values := self.log[tp][offset:]:
                 self.fetching[tp] += len(values)

@@ -29,14 +29,14 @@ from pipeline.columnar.compiled import helper, kernel
 from pipeline.columnar.spans import Bytes, Ints, Spans, read_only
 
 GROWTH = 2  # a cleaned text has at most this many times the bytes
-_WRAPPED_LINE = 60  # a line this long that is followed by a small letter was broken by an editor, not by its writer
+_WRAPPED_LINE = 60  # after a line this long, a break before a lower-case letter is only word wrap
 _R, _T = b"RT"
 _MAY_BE_MARKUP = read_only(bytes(byte in b"\n#.:@" for byte in range(256)))
 _ENDS_CLAUSE = read_only(bytes(byte in b"!,.:;?" for byte in range(256)))
 
 
 def clean(texts: Spans) -> Spans:
-    """Each text as a reader sees it, less what its writer did not say. A null or a placeholder becomes empty."""
+    """Strip markup, links, mentions and quoted lines. A null or a placeholder such as `[deleted]` becomes empty."""
     data, bounds = _clean(texts, lookup.bundled())
     return Spans(read_only(data), bounds[0], bounds[1])
 
@@ -107,7 +107,7 @@ def _is_link(out: Bytes, first: int, to: int, data: Bytes, at: int, end: int) ->
 def _put_markup(
     out: Bytes, first: int, to: int, data: Bytes, at: int, end: int, table: Lookup, scratch: Ints
 ) -> tuple[int, int]:
-    """At a sign that may begin a link, @name, hashtag or shortcode: write what it stands for. Return both new places."""
+    """Rewrite the link, @name, hashtag or shortcode that may begin at `at`. Returns the new positions in `out` and `data`."""
     byte, ahead = peek(data, at, end), peek(data, at + 1, end)
     if ahead <= BLANK:
         out[to] = byte

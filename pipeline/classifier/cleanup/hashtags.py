@@ -8,7 +8,7 @@ from pipeline.columnar.byte_ops import copy
 from pipeline.columnar.compiled import helper
 from pipeline.columnar.spans import Bytes, Ints
 
-SHORTEST, LONGEST = 6, 32  # letters of a run that may be several words
+SHORTEST, LONGEST = 6, 32  # only a run of letters of such a length is split
 LONGEST_WORD = 14
 SCRATCH = 2 * (LONGEST + 1)
 _IMPOSSIBLE = 1 << 30
@@ -20,7 +20,8 @@ def _put_words(out: Bytes, to: int, data: Bytes, start: int, end: int, table: Lo
     size = end - start
     if not SHORTEST <= size <= LONGEST or find(table, hash_of(data, start, end, LOWER_CASE)) != MISSING:
         return copy(out, to, data, start, end)
-    costs, cuts = scratch, scratch[LONGEST + 1 :]  # of the letters from each place on, and where their first word ends
+    # For each position: the best cost from there on, and its first word's end.
+    costs, cuts = scratch, scratch[LONGEST + 1 :]
     costs[size] = 0
     for first in range(size - 1, -1, -1):
         costs[first], word = _IMPOSSIBLE, EMPTY_HASH
@@ -32,7 +33,7 @@ def _put_words(out: Bytes, to: int, data: Bytes, start: int, end: int, table: Lo
     words = at = 0
     while costs[0] < _IMPOSSIBLE and at < size:
         words, at = words + 1, int(np.int64(cuts[at]))
-    if not 0 < 3 * words <= size:  # a name falls into many short words
+    if not 0 < 3 * words <= size:  # splitting into many short words suggests a name
         return copy(out, to, data, start, end)
     at = 0
     while at < size:
@@ -44,7 +45,7 @@ def _put_words(out: Bytes, to: int, data: Bytes, start: int, end: int, table: Lo
 
 @helper
 def put_hashtag(out: Bytes, to: int, data: Bytes, at: int, end: int, table: Lookup, scratch: Ints) -> tuple[int, int]:
-    """After a `#`: write the ASCII letters that follow as words. Return the places after both."""
+    """After a `#`: write the ASCII letters that follow as words. Returns the new positions in `out` and `data`."""
     first = start = at
     while is_letter(peek(data, at, end)):
         last, at = peek(data, at, end), at + 1
@@ -52,7 +53,7 @@ def put_hashtag(out: Bytes, to: int, data: Bytes, at: int, end: int, table: Look
             to = copy(out, to, data, start, at)
             out[to] = BLANK
             start, to = at, to + 1
-    # Capitals have shown the words, or it is a name, or the last word goes on with a letter such as é.
+    # Do not split further if capitals marked the words, if it is a name, or if a non-ASCII letter such as é follows.
     is_name = is_capital(peek(data, first, end)) and is_small(peek(data, first + 1, end))
     if start > first or is_name or 0xC2 < peek(data, at, end) < 0xE2:
         return copy(out, to, data, start, at), at

@@ -1,4 +1,4 @@
-"""HTML -> plain text that is no longer: entities are decoded, and tags give way to a line break, a space or nothing."""
+"""HTML -> plain text, never longer than the input. Entities are decoded, and a tag becomes a line break, a space or nothing."""
 
 import numpy as np
 

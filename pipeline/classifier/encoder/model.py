@@ -25,7 +25,7 @@ KIND = storage.Kind("join", format=1)
 JOIN_TERMS = 7
 # How the log-odds of `negative`, and of `neutral`, enter the three logits.
 _SIDES, _NEUTRAL = np.array([0.5, 0.0, -0.5]), np.array([0.0, 1.0, 0.0])
-_MOST_LOG_ODDS = 8  # that the n-gram model may bring
+_MAX_LOG_ODDS = 8  # the n-gram model's log-odds are clipped to this
 
 
 class JoinedModel(Model):
@@ -47,7 +47,7 @@ class JoinedModel(Model):
         return Scores.from_log_odds(log_odds_of((terms * self._weights).sum(axis=2)), known)
 
     def terms(self, texts: Spans) -> tuple[Doubles, NDArray[np.bool_]]:
-        """What the weights apply to, by known text, label and term; and which texts are known."""
+        """The terms of the weighted sum, indexed by known text, label and term; and which texts are known."""
         tokens = self.encoder.vocabulary.tokens([text or "" for text in texts.strings()])
         measured, known = self.ngrams.measure(texts), np.array([len(ids) > 2 for ids in tokens], bool)
         known[foreign_rows(texts, measured, self.languages)] = False
@@ -56,7 +56,7 @@ class JoinedModel(Model):
         encoded -= encoded.mean(axis=1, keepdims=True)
 
         log_odds = (measured[:, None, :TERMS] * self.ngrams.arrays["heads"]).sum(axis=2)
-        negative, neutral = log_odds.clip(-_MOST_LOG_ODDS, _MOST_LOG_ODDS).T
+        negative, neutral = log_odds.clip(-_MAX_LOG_ODDS, _MAX_LOG_ODDS).T
         length, coverage = measured[:, [LENGTH]].clip(0, 2), measured[:, [COVERAGE]].clip(0, 1)
         polarity, neutrality = _SIDES * negative[:, None] * coverage, _NEUTRAL * neutral[:, None] * coverage
         encoded_polarity, neutral_bias = (

@@ -14,7 +14,7 @@ from pipeline.classifier import storage
 BUNDLED = Path(__file__).with_name("vocabulary.safetensors")
 KIND = storage.Kind("vocabulary", format=1)
 
-MAX_TOKENS = 96  # of a longer text the encoder reads the start and the end, which bounds its cost
+MAX_TOKENS = 96  # a longer text is cut to its start and its end, which bounds its cost
 MAX_CHARACTERS = 12 * MAX_TOKENS
 UNKNOWN = 0
 
@@ -22,7 +22,7 @@ EMOJI = re.compile("[\u231a-\u23ff\u2600-\u27bf\u2b05-\u2b55\U0001f000-\U0001faf
 # Variation selectors, skin tones, the sex of an emoji's person, and flags: none of them may move a score.
 _IGNORED = re.compile("\u200d[♀♂]|[\u200d\ufe0e\ufe0f\U0001f3fb-\U0001f3ff\U0001f1e6-\U0001f1ff]")
 _STRETCHED = re.compile(r"(\D)\1{3,}")
-_REPEATED = re.compile(r"\b(\w+ )\1{19,}")  # it would crowd all else out of the tokens that are read
+_REPEATED = re.compile(r"\b(\w+ )\1{19,}")  # a word repeated this often would push the rest of the text out
 _SHOUTED = re.compile(r"\b[A-ZÀ-ÞА-Я][A-ZÀ-ÞА-Я']+\b")  # the base model knows few words in capitals
 _PLAIN = str.maketrans("’‘´“”_", "'''\"\" ")
 
@@ -66,7 +66,7 @@ class Vocabulary:
         return encoded
 
     def vectors(self, ids: NDArray[np.int64]) -> NDArray[np.float32]:
-        """A row for each id. From `size` on it is a filler: the trained network has the real one."""
+        """The vector of each id. For ids from `size` on it is a placeholder, which the caller replaces with the trained one."""
         arrays, ids = self.arrays, np.minimum(ids, self.size - 1)
         values = self._pairs.take(arrays["codes"][ids], axis=0).reshape(len(ids), -1)
         rows: NDArray[np.float32] = values * arrays["scales"][ids, None] * arrays["spread"] + arrays["mean"]

@@ -18,15 +18,15 @@ from pipeline.classifier.ngram.tokens import Uint32s
 from pipeline.classifier.ngram.training_set import FOLDS, TrainingSet, select
 from pipeline.columnar.spans import Doubles, Spans
 
-STIFFNESS = 1.5  # how strongly weights are held to their old values
+STIFFNESS = 1.5  # the ridge penalty that holds weights near their old values
 CALIBRATION_STIFFNESS = 4.0
-NEW_SCALE = 20  # of a feature that the model did not have
+NEW_SCALE = 20  # the scale of a feature that the base model lacks
 
 
 class Adapted(NamedTuple):
     model: NgramModel
-    held_out: int  # negative and positive examples, each scored by a fit without it
-    before: float  # accuracy on those, by their weights
+    held_out: int  # the number of negative and positive examples that were cross-validated
+    before: float  # the base model's weighted accuracy on those
     accuracy: float  # never below `before`
 
 
@@ -38,9 +38,10 @@ def adapt(
     balanced: bool = False,
     progress: Callable[[str], None] = lambda message: None,
 ) -> Adapted:
-    """Keep the best on held-out texts of: polarity as it is, recalibrated, and with corrected weights too.
+    """Cross-validate three ways to adapt the polarity head (not at all, recalibrated, and with new weights), and keep
+    the best.
 
-    A neutral head is recalibrated if there are neutral examples. Raises InputError if the examples are too few.
+    The neutral head is recalibrated if there are neutral examples. Raises InputError if the examples are too few.
     """
     sample = select(examples, base.arrays, balanced, progress)
     polar, negative = sample.labels != "neutral", sample.labels == "negative"
@@ -79,7 +80,7 @@ def adapt(
 
 
 def _corrected(base: NgramModel, sample: TrainingSet, terms: Doubles, chosen: NDArray[np.bool_]) -> Uint32s:
-    """The table, with polarity weights moved to make up for the chosen rows' margins. New keys take empty slots."""
+    """A copy of the table whose polarity weights are corrected by ridge regression on the chosen rows' residuals."""
     table, step = base.arrays["table"].copy(), base.arrays["steps"][0]
     bits = len(table).bit_length() - 1
     rows = [sample.keys[row] for row in np.flatnonzero(chosen)]
@@ -103,7 +104,7 @@ def _corrected(base: NgramModel, sample: TrainingSet, terms: Doubles, chosen: ND
 
 
 def _recalibrated(head: Doubles, terms: Doubles, truth: NDArray[np.bool_], weights: Doubles) -> Doubles:
-    """The head with a new slope and bias, drawn toward the old. Steps by a bound on the curvature cannot diverge."""
+    """The head with a new slope and bias, regularised toward the old ones. The step size is bounded, so the fit converges."""
     x, old = np.column_stack([terms @ head, np.ones(len(terms))]), np.array([1.0, 0.0])
     inverse = np.linalg.inv(x.T * weights @ x / 4 + CALIBRATION_STIFFNESS * np.eye(2))
     fitted = old.copy()

@@ -40,7 +40,7 @@ def _unit(character: str) -> int:
 
 
 def _units(character: str) -> list[int]:
-    """The character in compatibility form, without case or accents; or itself, if that would outgrow its bytes."""
+    """The character's compatibility form, without case or accents; or the character itself, if that form is longer."""
     if character in _APOSTROPHES:
         return [IGNORED | CAREFUL]
     folded = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", character).casefold())

@@ -1,7 +1,8 @@
-"""Tokens to 32-bit keys of n-grams: the one feature code of training and serving.
+"""Tokens -> 32-bit hashed keys of n-grams. Training and serving share this code.
 
-Each token gives FAMILIES keys: itself, the pair that ends in it, its stem, and the triple that ends in it. A shifter is a token,
-named by the model, that marks the next few as negated or ends such a stretch. A negated token has keys of its own.
+Each token gives one key in each of four families: the token, the bigram that ends in it, its stem, and the trigram that
+ends in it. A shifter is a token, listed in the model, that starts or ends a negation. A negated token gets different
+keys.
 """
 
 from collections.abc import Mapping

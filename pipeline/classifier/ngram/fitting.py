@@ -1,4 +1,4 @@
-"""Labelled keys to a table of weights: a linear SVM for each head, polarity's on naive-Bayes-scaled features."""
+"""Fits the table of weights: a linear SVM for each head. The polarity head uses naive-Bayes-scaled features (NBSVM)."""
 
 import warnings
 from collections.abc import Mapping, Sequence
@@ -18,9 +18,9 @@ from pipeline.columnar.spans import Doubles, Floats, Ints
 
 SMOOTHING = 1.0
 MAX_RATIO = 4.0
-LEXICON_SCALE = 44  # at least
+LEXICON_SCALE = 44  # the least scale of a word of the lexicon
 LEXICON_TEXTS = 200  # a lexicon's word competes for its slot as if it were in this many more texts
-MIN_TEXTS = 2  # that a feature must occur in, unless that leaves next to none
+MIN_TEXTS = 2  # the minimum document frequency, waived if it would leave too few features
 
 
 class Hyperparameters(NamedTuple):
@@ -41,10 +41,10 @@ def fit_table(
     lexicon: Mapping[int, str],
     settings: Hyperparameters,
 ) -> tuple[Uint32s, Doubles]:
-    """The table for rows of distinct keys, and what one step of each head's weights is worth in its SVM.
+    """The table for these rows of distinct keys, and each head's quantisation step.
 
-    `lexicon` gives some tokens' keys a label. Those of one label share a learnt part of their weight, as do their
-    negations, so that a rare word starts from what the others have taught.
+    `lexicon` gives some tokens a label. Tokens with the same label share part of their weight, as do their negations,
+    so that a rare word benefits from common ones.
     """
     groups = [
         np.array([key for key in lexicon if lexicon[key] == label], np.uint32) for label in sorted({*lexicon.values()})
@@ -60,7 +60,7 @@ def fit_table(
 
     neutral, neutral_step = np.zeros(len(keys), np.int64), 1.0
     if not polar.all():
-        # Polar texts far longer than the neutral ones would teach the head their subject, not their opinions.
+        # Leave out polar texts that are far longer than the neutral ones: the head would learn their subject instead.
         sizes = np.diff(x.indptr)
         alike = sizes <= max(np.quantile(sizes[~polar], 0.999), np.quantile(sizes[polar], 0.1))
         neutral, neutral_step = _svm(
@@ -76,7 +76,7 @@ def fit_table(
 
 
 def _vocabulary(rows: Sequence[Uint32s], max_bits: int) -> tuple[Uint32s, int]:
-    """The keys that get a slot, and the table's bits. Of those that want one slot, the commonest has it."""
+    """The keys that get a slot, and the table's size in bits. When keys collide, the commonest wins."""
     keys, counts = np.unique(np.concatenate(rows), return_counts=True)
     if np.count_nonzero(counts >= MIN_TEXTS) > 1 << MIN_BITS:
         keys, counts = keys[counts >= MIN_TEXTS], counts[counts >= MIN_TEXTS]

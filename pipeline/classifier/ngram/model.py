@@ -41,7 +41,7 @@ _LAYOUT: dict[str, tuple[object, int]] = {
 _OPTIONAL: dict[str, tuple[object, int]] = {
     "languages": (np.uint8, 1),
     "common": (np.uint32, 1),
-    "entities": (np.int64, 2),  # of format 2; the clean-up now decodes them for every model
+    "entities": (np.int64, 2),  # only in format 2, and unused: the clean-up decodes entities
 }
 
 
@@ -90,12 +90,12 @@ class NgramModel(Model):
         return Scores(*calibrate(measured, *self._calibration))
 
     def measure(self, texts: Spans) -> Doubles:
-        """What calibration starts from: a row for each clean text, with the columns that `scoring` names."""
+        """The inputs of calibration: a row for each clean text, with the columns that `scoring` names."""
         return measure(texts.data, texts.starts, texts.ends, *self._tables, self._common, _scratch.seen)
 
 
 def foreign_rows(texts: Spans, measured: Doubles, languages: frozenset[str]) -> Ints:
-    """The texts that look unfamiliar by their measurements, and that prove to be in none of the languages."""
+    """The rows of the texts that are in none of `languages`. Only texts with unfamiliar words are checked."""
     rows = np.flatnonzero(measured[:, FAMILIARITY] < FAMILIAR)
     if not len(rows):
         return rows
@@ -103,7 +103,7 @@ def foreign_rows(texts: Spans, measured: Doubles, languages: frozenset[str]) -> 
 
 
 def _fault(arrays: storage.Arrays) -> str | None:
-    """What would make a kernel read out of bounds or give NaN."""
+    """The name of a part that would make a kernel read out of bounds or give NaN, or None if all are valid."""
     expected = _LAYOUT | {key: shape for key, shape in _OPTIONAL.items() if key in arrays}
     if {key: (array.dtype, array.ndim) for key, array in arrays.items()} != expected:
         return "arrays"

@@ -29,9 +29,10 @@ MIN_BITS, MAX_BITS = 10, 32 - CHECK_BITS
 # the share of tokens that are common words of the model's languages, counted until it reaches FAMILIAR.
 ONE, SIZE, POLARITY, POLARITY_BY_SIZE, STRENGTH, FEELING, NEUTRALITY, LENGTH, COVERAGE, FAMILIARITY = range(10)
 TERMS = COVERAGE
-SHORT = 120  # distinct features; LENGTH is how far a text goes beyond that
-FAMILIAR, STRANGE = 0.9, 0.78  # nearly all tweets in a foreign language fall short of the first, and most of the second
-_BENEFIT_OF_DOUBT = 3  # found features granted to every text, as the coverage of a short one says little
+SHORT = 120  # LENGTH is the logarithm of how far a text's distinct features exceed this
+# Thresholds of FAMILIARITY: nearly all foreign tweets are below the first, and most below the second.
+FAMILIAR, STRANGE = 0.9, 0.78
+_BENEFIT_OF_DOUBT = 3  # added to the count of known features, since a short text's coverage is noisy
 
 
 def pack_slots(keys: Uint32s, scales: Ints, polarity: Ints, neutral: Ints) -> Uint32s:
@@ -41,9 +42,9 @@ def pack_slots(keys: Uint32s, scales: Ints, polarity: Ints, neutral: Ints) -> Ui
 
 @helper
 def _gather(keys: Uint32s, counted: int, table: Uint32s, shift: np.uint64, seen: Uint32s, entries: Uint32s) -> int:
-    """Write each key's entry, or 0 for a stranger or a repeat. Return how many of the first `counted` the table holds.
+    """Write each key's entry, or 0 if it is unknown or repeated. Returns how many of the first `counted` keys are known.
 
-    No address waits for a read of the table, so its cache misses overlap.
+    The first loop only loads from the table, so that its cache misses overlap.
     """
     for i in range(len(keys)):
         entries[i] = table[np.uint64(keys[i]) >> shift]
@@ -77,7 +78,7 @@ def _sums(entries: Uint32s) -> tuple[int, int, int, int, int]:
 
 @helper
 def _period(words: Uint64s, count: int, borders: Uint32s) -> int:
-    """The fewest tokens of which the text is a whole number of copies (Knuth, Morris and Pratt)."""
+    """The length of the shortest token sequence that the text consists of repetitions of (Knuth, Morris and Pratt)."""
     border = borders[0] = 0
     for i in range(1, count):
         while border and words[i] != words[border]:
@@ -122,9 +123,9 @@ def _measure_keys(
 
 @helper
 def _familiarity(keys: Uint32s, common: Uint32s, coverage: float) -> float:
-    """A key's lowest bits choose its slot of `common`, which holds the other bits, and in their place the word's worth.
+    """The coverage plus the share of common words, counted until it reaches FAMILIAR. One or two tokens always reach it.
 
-    One or two tokens show no language.
+    A key's lowest bits choose its slot in `common`. The slot holds the key's other bits, and the word's weight.
     """
     familiarity, mask = coverage if len(keys) > 2 else FAMILIAR, np.uint64(len(common) - 1)
     for key in keys:
@@ -147,7 +148,7 @@ def measure(
     common: Uint32s,
     seen: Uint32s,
 ) -> Doubles:
-    """One row of measurements a text. `seen` has a bit for each slot; it comes and is left all zero."""
+    """A row of measurements for each text. `seen` is scratch space with a bit for each slot: all zero before and after."""
     room = 4
     for row in range(len(starts)):
         room = max(room, ends[row] - starts[row] + 4)

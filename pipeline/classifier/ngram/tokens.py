@@ -18,8 +18,8 @@ VISIBLE = 1  # part of a token
 JOINS = 2  # one token with a neighbour that also joins
 MARK = 4  # belongs to the character before it
 IGNORED = 8
-SEVERAL = 16  # the value is the place in the alphabet of the EXPANSION units that this one stands for
-CAREFUL = 128  # an ASCII character that is ignored; the bit that marks other bytes as not ASCII
+SEVERAL = 16  # expands to several units: the value is the index of the first
+CAREFUL = 128  # an ASCII character that leaves the fast path; the same bit marks non-ASCII bytes
 
 POINTS = 0x20000  # higher code points read as the last of these
 EXPANSION = 3
@@ -30,13 +30,13 @@ _FULL_STEM = np.uint64(1 << 48)  # reached with the fifth letter
 
 Alphabet = Uint32s  # POINTS units, then the expansions
 
-# Finished tokens; the open token's hash and stem; the last unit and the one before it.
+# The tokeniser's state: the count of finished tokens, the current token's hash and stem, and the last two units.
 State = tuple[int, np.uint64, np.uint64, int, int]
 
 
 @helper
 def _append(state: State, unit: int, words: Uint64s, stems: Uint64s) -> State:
-    """Take in one unit. Written to compile without branches, as the ends of words cannot be predicted."""
+    """Append one unit. It is branch-free, since the processor cannot predict where words end."""
     count, word, stem, last, _ = state
     joined = -(unit & last & JOINS) >> 1  # all ones, or zero
     count += last & VISIBLE & ~joined
@@ -96,10 +96,10 @@ def _read_plain(
 
 @helper
 def tokenise(data: Bytes, at: int, end: int, alphabet: Alphabet, words: Uint64s, stems: Uint64s) -> int:
-    """Write each token's hash and stem, and return their number. Both arrays need `end - at + 4` places.
+    """Write each token's hash and stem, and return their number. Both arrays need `end - at + 4` items.
 
-    A stem is a word's first five letters. A longer run of one character counts as two in the word and as one in
-    the stem, so that one of them is spelt right.
+    A stem is a word's first five letters. A run of three or more equal characters counts as two in the word and as one
+    in the stem, so that both "cooool" and "loooove" match their usual spelling in one of them.
     """
     state: State = (0, _ZERO, _ZERO, SPACE, SPACE)
     while at < end:

@@ -19,7 +19,7 @@ from pipeline.columnar.spans import Doubles, Spans
 
 DEFAULTS = Hyperparameters()
 ENOUGH_HELD_OUT = 4000  # no further fold is fitted once so many examples have been held out
-UNKNOWN_SHARE = 0.002  # of held-out texts fall short of the coverage that a known text needs
+UNKNOWN_SHARE = 0.002  # the share of held-out texts that may come out as `unknown`
 MAX_MIN_COVERAGE = 0.46
 
 _POLARITY_TERMS = [scoring.SIZE, scoring.POLARITY, scoring.POLARITY_BY_SIZE]
@@ -28,8 +28,8 @@ _NEUTRAL_TERMS = [scoring.POLARITY, scoring.STRENGTH, scoring.FEELING, scoring.N
 
 class Trained(NamedTuple):
     model: NgramModel
-    held_out: int  # negative and positive examples that were scored by a fit without them
-    accuracy: float  # on those, by their weights
+    held_out: int  # the number of negative and positive examples that were cross-validated
+    accuracy: float  # the weighted accuracy on those
 
 
 def train(
@@ -43,11 +43,11 @@ def train(
     balanced: bool = False,
     progress: Callable[[str], None] = lambda message: None,
 ) -> Trained:
-    """Fit on parts of the examples to calibrate on the rest, then fit on all. Raises InputError if they are too few.
+    """Calibrate on cross-validated scores, then fit on all examples. Raises InputError if they are too few.
 
-    `hints`, such as made-up phrases, are learnt from but never calibrated on. `shifters` are as in `shifter_table`,
-    and the words of `lexicon` as in `fit_table`. `balanced` weighs the labels equally. Too few neutral examples give
-    no neutral head.
+    `hints`, such as made-up phrases, are trained on but not calibrated on. `shifters` are as in `shifter_table`, and
+    `lexicon` as in `fit_table`. `balanced` weighs the labels equally. With too few neutral examples the model has no
+    neutral head.
     """
     alphabet = build_alphabet()
     families = np.array([FAMILIES if settings.triples else FAMILIES - 1], np.int64)
@@ -99,7 +99,7 @@ def train(
 
 
 def _in_svm_units(model: NgramModel, terms: Doubles) -> Doubles:
-    """Undo the model's own rounding steps, so that fits can be compared: in measurements, or in heads' weights."""
+    """Multiply measurements, or a head's weights, by the model's quantisation steps, so that different fits are comparable."""
     polarity, neutral = model.arrays["steps"] * scoring.MAX_WEIGHT
     terms[:, [scoring.POLARITY, scoring.POLARITY_BY_SIZE, scoring.STRENGTH, scoring.FEELING]] *= polarity
     terms[:, scoring.NEUTRALITY] *= neutral

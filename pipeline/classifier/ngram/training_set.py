@@ -1,4 +1,4 @@
-"""Examples made ready to learn from: their keys, weights and folds."""
+"""Prepares examples for training: their keys, weights and cross-validation folds."""
 
 import zlib
 from collections import Counter
@@ -21,9 +21,9 @@ FOLDS = 5
 
 
 class TrainingSet(NamedTuple):
-    """One item an example."""
+    """Each field has an item for each example."""
 
-    texts: list[str]  # clean
+    texts: list[str]  # after the clean-up
     keys: list[Uint32s]
     labels: NDArray[np.str_]
     weights: Doubles
@@ -32,7 +32,7 @@ class TrainingSet(NamedTuple):
 
 
 def distinct_keys(text: str, reader: Arrays) -> Uint32s:
-    """A clean text's features, as a model with the arrays `reader` finds them."""
+    """A clean text's distinct keys. `reader` has the model's arrays `characters`, `shifters` and `families`."""
     keys = text_keys(read_only(text.encode()), reader["characters"], reader["shifters"])
     keys = np.sort(keys[: len(keys) // FAMILIES * int(reader["families"][0])])
     return np.concatenate([keys[:1], keys[1:][keys[1:] != keys[:-1]]])
@@ -46,7 +46,7 @@ def cleaned(examples: Sequence[LabelledText]) -> list[LabelledText]:
 def select(
     examples: Sequence[LabelledText], reader: Arrays, balanced: bool, progress: Callable[[str], None]
 ) -> TrainingSet:
-    """Leave out texts without words, and neutrals if they are too few. Raises InputError if the others are."""
+    """Drop texts without words, and the neutral ones if they are too few. Raises InputError if too few polar ones remain."""
     readable = [(row, keys) for row in cleaned(examples) if len(keys := distinct_keys(row.text, reader))]
     wanted = _usable_labels([example for example, _ in readable], progress)
     readable = [pair for pair in readable if pair[0].label in wanted]
@@ -75,7 +75,7 @@ def _usable_labels(examples: Sequence[LabelledText], progress: Callable[[str], N
 
 
 def _folds(examples: Sequence[LabelledText]) -> NDArray[np.int64]:
-    """A fold for each example: by thread where that gives each fold a fair part of each label, else dealt in turn."""
+    """A fold for each example: grouped by thread if every fold then gets enough of each label, else stratified round-robin."""
     labels = np.array([example.label for example in examples])
     groups = [np.flatnonzero(labels == label) for label in np.unique(labels)]
     folds = np.array([zlib.crc32((example.thread or example.text).encode()) % FOLDS for example in examples])

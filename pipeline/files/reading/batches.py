@@ -35,7 +35,7 @@ def batched(rows: Iterable[Row], origin: str) -> Iterator[Batch]:
 
 
 def split_lines(block: bytes) -> Spans:
-    """The lines of a block that ends with one."""
+    """The lines of a block, which must end with a line break."""
     data = read_only(block)
     ends = np.flatnonzero(data == (0x0A if block.endswith(b"\n") else 0x0D))
     starts = np.concatenate(([0], ends + 1))[:-1]

@@ -39,7 +39,7 @@ def _key(name: str) -> str:
 
 
 def given(mappings: Iterable[str]) -> dict[str, str]:
-    """The paths that `--field` names."""
+    """The source of each field that `--field` names."""
     return {name.strip(): source.strip() for name, _, source in (each.partition("=") for each in mappings)}
 
 
@@ -64,8 +64,8 @@ def find(file: str, names: Sequence[str], chosen: dict[str, str], fields: Iterab
         for group in _GROUPS[field]:
             matches = [name for name, key in keys.items() if key in group and (name == field or name not in taken)]
             if len(matches) > 1:
-                cures = " or ".join(f"--field {shlex.quote(f'{field}={name}')}" for name in matches)
-                raise InputError(f"{file}: the {field} could be in any of {listed(matches)}: add {cures}")
+                remedies = " or ".join(f"--field {shlex.quote(f'{field}={name}')}" for name in matches)
+                raise InputError(f"{file}: the {field} could be in any of {listed(matches)}: add {remedies}")
             if matches:
                 found[field] = matches[0]
                 break

@@ -27,7 +27,7 @@ class Dialect(NamedTuple):
 
 
 def find_dialect(head: str, chosen: dict[str, str], suffix: str) -> Dialect | None:
-    """The separator under which the header names the text, or else most rows are equally wide."""
+    """Choose the separator: one under which a header names the text column, or else the one that gives the most regular rows."""
     csv.field_size_limit(max(csv.field_size_limit(), 4 * _LONGEST_ROW))
     tried = (_try(head, separator, chosen) for separator in ("\t,;|" if suffix == ".tsv" else ",\t;|"))
     if not (trials := [trial for trial in tried if trial]):
@@ -35,7 +35,8 @@ def find_dialect(head: str, chosen: dict[str, str], suffix: str) -> Dialect | No
     if tables := [trial for trial in trials if trial.layout.header.has_text and trial.layout.header.named > 1]:
         return max(tables, key=lambda trial: trial.fitting).layout
     widest = max(trials, key=lambda trial: trial.fitting)
-    if widest.fitting > 2 and widest.regular and "text" not in chosen:  # "Reviews" above it is a title
+    # A single cell such as "Reviews" above it is a title, not a header.
+    if widest.fitting > 2 and widest.regular and "text" not in chosen:
         return widest.layout
     return next(
         (trial for trial in trials if trial.layout.header.has_text and not trial.layout.header.row), widest
@@ -106,7 +107,7 @@ class CsvTable:
                 yield self._count, row
 
     def _at_once(self, block: bytes) -> Batch | None:
-        """None if a quote is out of place, or a row is ragged or not UTF-8."""
+        """Parse a block with Arrow. Returns None if a quote is misplaced, or a row is ragged or not UTF-8."""
         import pyarrow as pa
         import pyarrow.compute as pc
         import pyarrow.csv

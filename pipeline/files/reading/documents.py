@@ -28,8 +28,8 @@ def document(stream: InputFile, encoding: str, records: str | None) -> Iterator[
         if not any(row is not None for top in tops for row in _walk(top, keys)) and keys:
             if any(row is None for top in tops for row in _walk(top, keys)):
                 paths = lists_in(msgspec.json.decode(tops[0]))
-                cure = f": try {' or '.join(f'--records {path}' for path in paths[:5])}" if paths else ""
-                raise InputError(f"{stream.name} has nothing at --records {records}{cure}")
+                remedy = f": try {' or '.join(f'--records {path}' for path in paths[:5])}" if paths else ""
+                raise InputError(f"{stream.name} has nothing at --records {records}{remedy}")
             return
         rows = enumerate((row for top in tops for row in _walk(top, keys)), 1)
         yield from batched((_row(number, row, records) for number, row in rows), stream.origin)
@@ -46,7 +46,7 @@ def _row(number: int, row: Raw | None, records: str | None) -> Row:
 
 
 def _walk(value: Raw, keys: list[str]) -> Iterator[Raw | None]:
-    """Each array on the way stands for its items. None is an item that lacks the path."""
+    """The values at a path. Every array on the way is flattened, and an item that lacks the path gives None."""
     start = memoryview(value)[0]
     if start == ord("["):
         for item in _items(value):

@@ -101,10 +101,11 @@ def _encoding_of(stream: InputFile) -> str:
     from charset_normalizer import from_bytes
 
     sample = stream.head
-    if len(sample) >= BLOCK or stream.live:  # end between two characters
+    if len(sample) >= BLOCK or stream.live:  # do not cut a character in two
         sample = sample[: next((end for end in range(len(sample) & ~1, 0, -2) if sample[end - 1] < 0x30), None)]
     matches = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
-    match = min(matches, key=lambda match: match.encoding != "utf_8", default=None)  # valid UTF-8 is no accident
+    # Prefer UTF-8: other text is rarely valid UTF-8 by chance.
+    match = min(matches, key=lambda match: match.encoding != "utf_8", default=None)
     if match is None:
         raise InputError(f"{stream.name} is not text in a usual encoding: name its encoding with --encoding")
     return match.encoding

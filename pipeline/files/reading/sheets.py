@@ -43,7 +43,7 @@ def workbook(stream: InputFile, name: str | None, chosen: dict[str, str]) -> Ite
 
 
 def _cells(sheet: CalamineSheet) -> Iterator[list[Any]]:
-    """From the sheet's first row, even if that is empty."""
+    """The cell values of each row, from the sheet's first row even if that is empty."""
     for row in sheet.iter_rows() if sheet.start else ():
         yield [int(c) if isinstance(c, float) and c.is_integer() else None if c == "" else c for c in row]
 

@@ -15,7 +15,7 @@ from pipeline.files.reading.formats import OpenFormat, open_format
 from pipeline.files.reading.progress import progress
 from pipeline.files.reading.streams import InputFile
 from pipeline.intake.comments import Batch
-from pipeline.intake.fields import FIELDS, MARKS, Fields, as_text
+from pipeline.intake.fields import FIELDS, LABEL_FIELDS, Fields, as_text
 from pipeline.intake.file_times import FileTimeParser
 from pipeline.settings import Settings
 
@@ -27,7 +27,7 @@ class Source:
     """`settings` are the given ones, with `field` completed by the columns that were found."""
 
     def __init__(self, path: Path, settings: Settings, notify: Notify | None, labelled: bool, quiet: bool) -> None:
-        Fields(settings.field, settings.where)  # a mistake in these is told before any in the file
+        Fields(settings.field, settings.where)  # report bad flags before any error in the file
         self._path, self._given, self._progress = path, settings, None if quiet else notify
         self._notify = notify or (lambda _: None)
         batches = self._read()
@@ -35,30 +35,30 @@ class Source:
         self._unread: Iterator[Batch] | None = itertools.chain(first, batches)
         for note in self._reader.notes:
             self._notify(note)
-        found = self._find_columns(_sample(first[0]) if first else [], FIELDS + MARKS * labelled)
+        found = self._find_columns(_sample(first[0]) if first else [], FIELDS + LABEL_FIELDS * labelled)
         moved = tuple(f"{field}={source}" for field, source in found.items() if field != source)
         if moved:
             self._notify(f"Columns of {self._stream.name}: {', '.join(f'{f}={s}' for f, s in found.items())}")
         self.settings = msgspec.structs.replace(settings, field=(*moved, *settings.field))
         self._time_parser = FileTimeParser(settings.time_format, self._all_stamps, self._notify)
 
-    def batches(self, most_rows: int | None = None) -> Iterator[Batch]:
-        """Positions are the row numbers that a user sees. A file, unlike a pipe, can be read again.
+    def batches(self, max_rows: int | None = None) -> Iterator[Batch]:
+        """The file's batches, whose positions are the row numbers that a user sees. A file can be read again; a pipe cannot.
 
-        `most_rows` is for slow work: batches are no larger, and the rows are counted first to tell the time left.
+        `max_rows` caps a batch, for slow work. The rows are then counted first, to estimate the time left.
         """
         batches, self._unread, rows = self._unread or self._read(), None, 0
         notify = self._progress if self._stream.size else None
-        total = sum(batch.values.size for batch in self._read_apart()) if most_rows and notify else 0
+        total = sum(batch.values.size for batch in self._read_apart()) if max_rows and notify else 0
         with progress(self._stream.name, notify) as tell:
             for batch in batches:
-                for part in _parts(batch, most_rows) if most_rows else [batch]:
+                for part in _parts(batch, max_rows) if max_rows else [batch]:
                     yield part._replace(time_parser=self._time_parser)
                     rows += part.values.size
                     tell(rows / total if total else self._stream.done, rows)
 
     def _read_apart(self) -> Iterator[Batch]:
-        """A reading that leaves the main one where it is."""
+        """Read the file again, independently of the main pass."""
         with contextlib.ExitStack() as stack:
             yield from open_format(InputFile(self._path, stack), self._given).batches
 
@@ -79,11 +79,11 @@ class Source:
         paths = lists_in(rows[0]) if len(rows) == 1 and not self._reader.is_table else []
         if self._stream.live and not self._reader.is_table and not paths:
             return found  # the rows to come may have a text
-        cure = " or ".join(f"--records {path}" for path in paths[:5]) or "--field text=COLUMN"
-        raise InputError(f"{file}: the text is missing: the columns are {columns.listed(names)}; add {cure}")
+        remedy = " or ".join(f"--records {path}" for path in paths[:5]) or "--field text=COLUMN"
+        raise InputError(f"{file}: the text is missing: the columns are {columns.listed(names)}; add {remedy}")
 
     def _all_stamps(self) -> Iterator[str]:
-        """The file's timestamps, from a reading of their own."""
+        """All of the file's timestamps, from a separate pass."""
         if not self._stream.size:
             return
         fields = Fields(self.settings.field, ())
@@ -93,8 +93,8 @@ class Source:
                     yield as_text(stamp)
 
 
-def _parts(batch: Batch, most_rows: int) -> Iterator[Batch]:
-    return (batch.take(slice(start, start + most_rows)) for start in range(0, batch.values.size, most_rows))
+def _parts(batch: Batch, max_rows: int) -> Iterator[Batch]:
+    return (batch.take(slice(start, start + max_rows)) for start in range(0, batch.values.size, max_rows))
 
 
 def _decoded(batch: Batch, decode: Callable[[bytes], Any]) -> list[Any]:

@@ -16,7 +16,7 @@ from pipeline.errors import InputError
 STANDARD_INPUT = Path("-")
 BLOCK = 1 << 20
 MAX_WHOLE_BYTES = 128 << 20
-_LONGEST_LINE = 4 << 20  # the rest of a longer one is dropped: it is a bad row either way
+_LONGEST_LINE = 4 << 20  # a longer line is truncated: it is a bad row either way
 _ZSTD = (b"\x28\xb5\x2f\xfd", b"\x50\x2a\x4d\x18")
 _PACKED = (".gz", ".gzip", ".zst", ".zstd")
 
@@ -67,7 +67,7 @@ class InputFile:
             self.head += (block := self._read())
 
     def blocks(self, encoding: str = "utf-8") -> Iterator[bytes]:
-        """In UTF-8. Bytes that the encoding has no meaning for stay invalid, and so cost only their row."""
+        """The content as blocks of UTF-8. Undecodable bytes stay invalid, so that they spoil only their own row."""
         recode = codecs.lookup(encoding).name not in ("utf-8", "utf-8-sig")
         decoder = codecs.getincrementaldecoder(encoding)("surrogateescape")
         block = self.head.removeprefix(codecs.BOM_UTF8)
@@ -82,7 +82,7 @@ class InputFile:
             ) from None
 
     def lines(self, encoding: str) -> Iterator[bytes]:
-        """Blocks that end with a line."""
+        """The content as blocks of whole lines."""
         rest = b""
         for block in self.blocks(encoding):
             if end := block.rfind(b"\n") + 1 or block.rfind(b"\r", 0, -1) + 1:
@@ -92,12 +92,12 @@ class InputFile:
         if rest:
             yield rest + b"\n"
 
-    def whole(self, cure: str, encoding: str = "utf-8") -> bytearray:
+    def whole(self, remedy: str, encoding: str = "utf-8") -> bytearray:
         data = bytearray()
         for block in self.blocks(encoding):
             data += block
             if max(self.size, len(data)) > MAX_WHOLE_BYTES:
-                raise InputError(f"{self.name} must be loaded whole, and is over {MAX_WHOLE_BYTES >> 20} MiB: {cure}")
+                raise InputError(f"{self.name} must be loaded whole, and is over {MAX_WHOLE_BYTES >> 20} MiB: {remedy}")
         return data
 
     def seekable(self) -> BinaryIO:

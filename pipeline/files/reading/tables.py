@@ -30,7 +30,7 @@ class Header(NamedTuple):
 
 
 def find_header(rows: Sequence[Sequence[Any]], chosen: dict[str, str]) -> Header | None:
-    """The row that names the text and most other usual columns, or else the first that is too full to be a title."""
+    """Find the header: the row with the text column and the most other known names, or else the first that is not a title."""
     cells = [["" if cell is None else str(cell).strip() for cell in row] for row in rows]
     filled = {number: count for number, row in enumerate(cells) if (count := sum(map(bool, row)))}
     if not filled:

@@ -63,8 +63,8 @@ _JAVA_OPTIONS = (
 )
 _FOREIGN_JAVA_OPTIONS = ("JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS")
 
-# The shell leaves a watcher behind and becomes the command. The watcher's read ends when the pipe's only writer, our
-# process, is gone for whatever reason. It then ends its own process group: politely, and after ten seconds by force.
+# Ties Kafka's life to ours. The shell starts a watcher, then execs the command. The watcher reads a pipe that closes
+# when our process ends for any reason, and then sends its process group SIGTERM, and SIGKILL ten seconds later.
 _TETHER = """
 exec 3<&0 </dev/null
 (
@@ -240,7 +240,7 @@ class LocalKafka:
                 raise MoodvaneError(f"port {port} on {HOST} is in use; stop what listens there, or choose another")
 
     def _format(self, command: Sequence[str], lock: int) -> None:
-        """Settle the cluster id: a used folder's own, or the one that a new folder is now formatted with."""
+        """Format a new data folder, or read the cluster id of one that is already formatted."""
         meta = self.folder / str(self._settings["log.dirs"]).split(",")[0] / "meta.properties"
         if meta.exists():
             found = re.search(r"^cluster\.id=(\S+)", meta.read_text(errors="replace"), re.MULTILINE)
