@@ -37,9 +37,12 @@ class Batch(NamedTuple):
     times: Ints
     rejects: dict[int, Reject] | None = None
     time_parser: FileTimeParser | None = None
+    documents: list[bytes | None] | None = None  # `values` as Python objects, if the caller has them anyway
 
     def take(self, rows: Ints | slice) -> "Batch":
-        return self._replace(values=self.values.take(rows), positions=self.positions[rows], times=self.times[rows])
+        documents = self.documents[rows] if self.documents and isinstance(rows, slice) else None
+        values, positions, times = self.values.take(rows), self.positions[rows], self.times[rows]
+        return self._replace(values=values, positions=positions, times=times, documents=documents)
 
 
 class Comments(NamedTuple):
@@ -70,8 +73,9 @@ class Intake:
         dropped: Dropped = {}
         if rejects := batch.rejects:
             dropped = {row: rejects[at] for row, at in enumerate(batch.positions.tolist()) if at in rejects}
-        carried = Spans(batch.values.data, *_unframe(batch.values, self._limit))
-        documents = carried.items()
+        starts, ends, changed = _unframe(batch.values, self._limit)
+        carried = Spans(batch.values.data, starts, ends)
+        documents = batch.documents.copy() if batch.documents and not changed else carried.items()
         if not (columns := self._plain_columns(documents)):
             records, mended = self._decode(batch.values, documents, dropped)
             carried = Spans.of(documents) if mended else carried
@@ -190,9 +194,12 @@ def _out_of_bounds_cause(comments: Comments, row: int, stamps: Spans, in_file: b
 
 
 @kernel
-def _unframe(values: Spans, limit: int) -> tuple[Ints, Ints]:
-    """Skip a schema registry's five-byte prefix or a byte order mark. A value over the limit becomes null."""
-    data, starts, ends = values.data, values.starts.copy(), values.ends.copy()
+def _unframe(values: Spans, limit: int) -> tuple[Ints, Ints, bool]:
+    """Skip a schema registry's five-byte prefix or a byte order mark. A value over the limit becomes null.
+
+    Returns the new starts and ends, and whether any differs.
+    """
+    data, starts, ends, changed = values.data, values.starts.copy(), values.ends.copy(), False
     for row in range(len(starts)):
         start, size = starts[row], ends[row] - starts[row]
         if size > limit:
@@ -201,7 +208,8 @@ def _unframe(values: Spans, limit: int) -> tuple[Ints, Ints]:
             starts[row] += 5
         elif size > 3 and data[start] == 0xEF and data[start + 1] == 0xBB and data[start + 2] == 0xBF:
             starts[row] += 3
-    return starts, ends
+        changed |= starts[row] != start
+    return starts, ends, changed
 
 
 @kernel

@@ -64,11 +64,11 @@ _encode = msgspec.json.Encoder(enc_hook=_plain).encode
 def json_batch(records: list[Any], index: int, seen: int) -> Batch:
     """Encode records as a batch. `index` is the first one's position in its call, and `seen` counts those of earlier calls."""
     try:
-        documents = list(map(_encode, records))
+        documents: list[bytes | None] = list(map(_encode, records))
     except (TypeError, UnicodeEncodeError):
         documents = [_encode_odd(record, number) for number, record in enumerate(records, index)]
     positions = np.arange(len(records)) + seen + index + 1
-    return Batch(Spans.of(documents), "", positions, np.full(len(records), NO_TIME))
+    return Batch(Spans.of(documents), "", positions, np.full(len(records), NO_TIME), documents=documents)
 
 
 def _encode_odd(record: Any, index: int) -> bytes:

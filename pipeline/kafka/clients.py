@@ -42,9 +42,9 @@ _CONSUMER = {
     "auto.offset.reset": "error",
     "check.crcs": True,
     "receive.message.max.bytes": MAX_INFLATED_BYTES,
-    "fetch.max.bytes": 8 << 20,
-    "queued.max.messages.kbytes": 12 << 10,
-    "queued.min.messages": 40_000,
+    "fetch.max.bytes": 4 << 20,
+    "queued.max.messages.kbytes": 6 << 10,
+    "queued.min.messages": 20_000,
     "fetch.queue.backoff.ms": 5,  # the default of a second starves a consumer that is catching up
     "fetch.wait.max.ms": 100,
     "fetch.error.backoff.ms": 200,

@@ -28,6 +28,7 @@ class ConsumerRecords(NamedTuple):
     offsets: Ints
     times: Ints  # in milliseconds; negative where a record has none
     messages: Sequence[Message]
+    documents: list[bytes | None]  # the same as `values`
 
     @classmethod
     def of(cls, messages: Sequence[Message]) -> Self:
@@ -37,13 +38,14 @@ class ConsumerRecords(NamedTuple):
         else:
             offsets = np.fromiter(map(Message.offset, messages), np.int64, count)
         times = np.fromiter(map(itemgetter(1), map(Message.timestamp, messages)), np.int64, count)
-        return cls(Spans.of(list(map(Message.value, messages))), offsets, times, messages)
+        documents = list(map(Message.value, messages))
+        return cls(Spans.of(documents), offsets, times, messages, documents)
 
     def keys(self) -> Spans:
         return Spans.of(list(map(Message.key, self.messages)))
 
     def take(self, rows: slice) -> "ConsumerRecords":
-        return ConsumerRecords(self.values.take(rows), self.offsets[rows], self.times[rows], self.messages[rows])
+        return ConsumerRecords(self.values.take(rows), *(column[rows] for column in self[1:]))  # type: ignore[arg-type]
 
 
 def topic_partition_of(message: Message) -> TopicPartition:

@@ -5,14 +5,10 @@ import os
 from collections import Counter
 from pathlib import Path
 
-import numpy as np
-
 from pipeline.aspects.extractor import AspectExtractor
 from pipeline.aspects.reading import ReviewReader
 from pipeline.columnar.spans import Spans
-from pipeline.intake.comments import Batch
 from pipeline.intake.rejects import Reject
-from pipeline.intake.times import NO_TIME
 from pipeline.kafka.records import OVERHEAD
 from pipeline.messages import Aspects
 from pipeline.settings import Settings
@@ -40,8 +36,7 @@ class AspectStage(Stage):
         }
 
     def process(self, chunk: Chunk) -> None:
-        records, times = chunk.records, np.full(len(chunk.records.offsets), NO_TIME)
-        batch = Batch(records.values, f"{chunk.tp.topic}:{chunk.tp.partition}:", records.offsets, times)
+        batch = chunk.batch()
 
         def attempt(rows: slice) -> None:
             if reviews := self._reader.read(batch.take(rows))[0]:
@@ -51,7 +46,7 @@ class AspectStage(Stage):
             reject = reject._replace(message=f"for the aspects stage only: {reject.message}")
             chunk.outbox.dead_letter([chunk.dead_letter(row, reject)])
 
-        self._poison.run(range(len(times)), attempt, on_poison)
+        self._poison.run(range(batch.values.size), attempt, on_poison)
 
     def canary(self) -> None:
         self._write(self._extractor.analyze(ReviewReader(Settings()).read(sample_batch())[0]), Outbox(TOPICS))

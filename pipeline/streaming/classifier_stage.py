@@ -4,12 +4,10 @@ import itertools
 from collections.abc import Mapping
 
 import msgspec
-import numpy as np
 
 from pipeline.classifier.model import Model
 from pipeline.columnar.spans import Spans
-from pipeline.intake.comments import Batch, Dropped
-from pipeline.intake.times import NO_TIME
+from pipeline.intake.comments import Dropped
 from pipeline.job.results import FRAME_BYTES
 from pipeline.job.stages import STEP, Scorer, group_by_partition
 from pipeline.kafka.records import OVERHEAD
@@ -51,8 +49,7 @@ class ClassifierStage(Stage):
 
     def _score(self, scorer: Scorer, chunk: Chunk, rows: slice) -> Outbox:
         records, outbox, dropped = chunk.records, Outbox(chunk.outbox.topics), Dropped()
-        times = np.where(records.times < 0, NO_TIME, records.times)
-        batch = Batch(records.values, f"{chunk.tp.topic}:{chunk.tp.partition}:", records.offsets, times)
+        batch = chunk.batch()
         limit = outbox.limit("scored") - origins.FIXED_BYTES
         for start in range(rows.start, rows.stop, STEP):
             (scored, partitions, comments), own = scorer.score(batch.take(slice(start, min(start + STEP, rows.stop))))

@@ -66,10 +66,14 @@ class CommitLoop:
             self._end_abandoned_transaction()
             self._manager.advance()
             self._fetch()
-            self._dispatch()
+            self._await_agents(self._dispatch())
             self._collect()
             self._send()
             if self._uncommitted and not self._policy.seconds_left(self._clock(), self._behind):
+                self._policy.begin_commit(self._clock())
+                if self._behind:  # the agents work on the next transaction while Kafka commits this one
+                    self._fetch(block=False)
+                    self._dispatch()
                 self._commit()
         except (TryAgain, Fenced) as error:
             self._abort_and_recover(error)
@@ -88,18 +92,20 @@ class CommitLoop:
             self._producer = self._clients.new_producer(self._producer_for)
             self._abandoned_transaction = False
 
-    def _fetch(self) -> None:
+    def _fetch(self, block: bool = True) -> None:
         tasks, now = self._manager.tasks, self._clock()
         self._behind = any(task.has_work and not task.stage.chunk_size for task in tasks.values())
         if self._behind:
             return
         slow = any(task.in_flight or task.has_work for task in tasks.values())
         idle_seconds = 0 if self._uncommitted else _SLOW_STAGE_SECONDS if slow else _IDLE_SECONDS
-        for tp, fetched in self._clients.fetcher.fetch(self._policy.seconds_left(now), _FETCH_BYTES, idle_seconds):
+        for tp, fetched in self._clients.fetcher.fetch(
+            block * self._policy.seconds_left(now), _FETCH_BYTES, idle_seconds
+        ):
             tasks[tp].receive(fetched, now)
         self._behind = self._clients.fetcher.has_more and not slow
 
-    def _dispatch(self) -> None:
+    def _dispatch(self) -> dict[Stage, list[Chunk]]:
         """Hand buffered records to the agents. The task that has waited longest goes first, since a transaction's size
         is limited.
         """
@@ -110,10 +116,13 @@ class CommitLoop:
         waiting = [task for task in tasks if task.has_work or (tick and task.ready and not task.in_flight)]
         for task in sorted(waiting, key=lambda task: task.progressed):
             if self._policy.room and len(task.in_flight) < _MAX_IN_FLIGHT:
-                chunks[task.stage].append(chunk := task.next_chunk(self._topics, self._policy.room))
+                chunks[task.stage].append(chunk := task.next_chunk(self._topics, min(self._policy.room, _FETCH_BYTES)))
                 self._policy.take(0 if task.stage.chunk_size else len(chunk.records.values.data) - 1)
         for stage, own in chunks.items():
             self._clients.submit(stage, own)
+        return chunks
+
+    def _await_agents(self, chunks: Mapping[Stage, list[Chunk]]) -> None:
         for stage, own in chunks.items():
             if not stage.chunk_size:
                 wait([own[-1].done])
@@ -166,7 +175,7 @@ class CommitLoop:
         return self._producer
 
     def _commit(self) -> None:
-        began, producer, tasks = self._clock(), self._producer, self._manager.tasks
+        producer, tasks = self._producer, self._manager.tasks
         assert producer
         changed = [tasks[tp] for tp in {chunk.tp for chunk in self._uncommitted}]
         # 1. Write each partition's checkpoint, and ask meanwhile whether the input topic is still the same one.
@@ -180,7 +189,7 @@ class CommitLoop:
             producer.send_offsets(offsets, self._clients.member.metadata())
         except Rebalanced:
             self._sent = 0  # the next transaction writes this work again, less the partitions that moved
-            return self._policy.committed(began, began)
+            return
         self.reached("offsets")
         for topic, answer in answers.items():
             if is_another_topic(inputs[topic], answer()):
@@ -191,7 +200,7 @@ class CommitLoop:
         self.reached("committed")
         # 4. Count.
         done, self._uncommitted, self._sent, self._pause = self._uncommitted, [], 0, 0.0
-        self._policy.committed(began, self._clock())
+        self._policy.committed(self._clock())
         self._count(changed, done)
         if not self._producer:
             self._current_producer()
@@ -218,6 +227,7 @@ class CommitLoop:
         """Try to commit, then reset these partitions' tasks. Afterwards no open transaction holds any of their work."""
         self._send()
         if self._uncommitted:
+            self._policy.begin_commit(self._clock())
             self._commit()
         self._uncommitted = [chunk for chunk in self._uncommitted if chunk.tp not in tps]
         self._manager.reset(tp for tp in tps if tp in self._manager.tasks)

@@ -2,7 +2,7 @@
 
 COMMIT_SECONDS = 0.08  # the commit interval: a comment waits for two commits, and each costs CPU
 _BACKLOG_SECONDS = 0.3  # the commit interval while there is a backlog
-_SMALLEST, _FIRST, _LARGEST = 16 << 10, 256 << 10, 8 << 20
+_SMALLEST, _FIRST, _LARGEST = 16 << 10, 256 << 10, 5 << 20
 _QUICK_SECONDS, _SLOW_SECONDS = 0.5, 2
 
 
@@ -11,6 +11,7 @@ class CommitPolicy:
 
     def __init__(self) -> None:
         self._limit, self._taken, self._last_commit = _FIRST, 0, float("-inf")
+        self._was_full = False
 
     @property
     def room(self) -> int:
@@ -24,12 +25,15 @@ class CommitPolicy:
         """The time until the next commit is due."""
         return max(0.0, self._last_commit + (_BACKLOG_SECONDS if behind else COMMIT_SECONDS) - now) if self.room else 0
 
-    def committed(self, began: float, ended: float) -> None:
-        if ended - began > _SLOW_SECONDS:
-            self._limit = max(_SMALLEST, int(self._limit * _SLOW_SECONDS / (ended - began) / 2))
-        elif ended - began < _QUICK_SECONDS and not self.room:
+    def begin_commit(self, now: float) -> None:
+        """Input that is taken from now on counts toward the next transaction."""
+        self._was_full, self._taken, self._last_commit = not self.room, 0, now
+
+    def committed(self, now: float) -> None:
+        if (seconds := now - self._last_commit) > _SLOW_SECONDS:
+            self._limit = max(_SMALLEST, int(self._limit * _SLOW_SECONDS / seconds / 2))
+        elif seconds < _QUICK_SECONDS and self._was_full:
             self._limit = min(_LARGEST, 2 * self._limit)
-        self._taken, self._last_commit = 0, began
 
     def restart(self) -> None:
         """Reset the byte count, when nothing is waiting to be committed."""

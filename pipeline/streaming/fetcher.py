@@ -80,18 +80,20 @@ class Fetcher:
 
         A partition that yields a Gap or a FetchError is stopped.
         """
-        deadline, messages, size = time.monotonic() + seconds, list[Message](), 0
+        deadline, fetched, size = time.monotonic() + seconds, list[FetchedRecords](), 0
         with translated("a fetch"):
             while size < max_bytes:
                 more = self._consumer.consume(_STEP, max(0.0, deadline - time.monotonic()))
-                if not (messages or more) and idle_seconds and (first := self._consumer.poll(idle_seconds)) is not None:
+                if not (fetched or more) and idle_seconds and (first := self._consumer.poll(idle_seconds)) is not None:
                     more = [first, *self._consumer.consume(_STEP - 1, 0)]
-                messages += more
-                size += sum(map(len, more)) + 100 * len(more)
+                for run in runs(more):
+                    fetched.append(FetchedRecords(run, sum(map(len, run))))
+                    size += fetched[-1].size + 100 * len(run)
                 if len(more) < _STEP:
                     break
         self.has_more = size >= max_bytes
-        for run in runs(messages):
+        for records in fetched:
+            run = records.messages
             tp, error = topic_partition_of(run[0]), run[0].error()
             if error and (error.fatal() or error.code() == KafkaError._FATAL):
                 raise failure(error, "a fetch")
@@ -99,7 +101,7 @@ class Fetcher:
                 continue
             if error is None:
                 self._starts[tp] = (run[-1].offset() or 0) + 1
-                yield tp, FetchedRecords(run, sum(map(len, run)))
+                yield tp, records
             elif error.code() == KafkaError._PARTITION_EOF:
                 self._starts[tp] = max(self._starts[tp], run[0].offset() or 0)
                 yield tp, EndOfPartition(self._starts[tp])

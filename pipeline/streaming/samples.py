@@ -21,5 +21,7 @@ def sample_batch() -> Batch:
 
 def sample_chunk(*values: bytes | None, topic: str = "comments") -> Chunk:
     messages = [Message(topic, 0, offset, None, value) for offset, value in enumerate(values)]
-    records = ConsumerRecords(Spans.of(values), np.arange(len(values)), np.zeros(len(values), np.int64), messages)
+    records = ConsumerRecords(
+        Spans.of(values), np.arange(len(values)), np.zeros(len(values), np.int64), messages, list(values)
+    )
     return Chunk(TopicPartition(topic, 0), records, Outbox(TOPICS), Checkpoint("", len(values)))

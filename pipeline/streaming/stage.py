@@ -6,7 +6,11 @@ from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 
+import numpy as np
+
+from pipeline.intake.comments import Batch
 from pipeline.intake.rejects import Reject
+from pipeline.intake.times import NO_TIME
 from pipeline.kafka.dead_letters import DeadLetter
 from pipeline.kafka.offsets import OffsetLookup, Offsets
 from pipeline.kafka.reader import RangeReader
@@ -35,6 +39,12 @@ class Chunk:
     dropped: threading.Event = field(default_factory=threading.Event)  # set once nobody will commit this work
     done: Future[None] = field(default_factory=Future)
     comments: int = 0  # how many comments the records held, for topics that pack several
+
+    def batch(self) -> Batch:
+        """The records as the intake reads them. A comment without a timestamp takes its record's."""
+        records, origin = self.records, f"{self.tp.topic}:{self.tp.partition}:"
+        times = np.where(records.times < 0, NO_TIME, records.times)
+        return Batch(records.values, origin, records.offsets, times, documents=records.documents)
 
     def dead_letter(self, row: int, reject: Reject) -> DeadLetter:
         message = self.records.messages[row]

@@ -31,6 +31,7 @@ def test_three_labels_survive_cloning_and_pickling(examples):
     assert copy.predict_proba(np.array(texts)[:, None]).tolist() == fitted.predict_proba(texts).tolist()
     assert copy.predict_proba(texts).sum(axis=1) == pytest.approx(1)
     assert copy.predict_proba([None, float("nan")]) == pytest.approx(1 / 3)
+    assert copy.predict(["", None]).tolist() == ["neutral"] * 2
     assert copy.predict([]).shape == (0,)
 
 

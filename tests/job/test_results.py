@@ -1,4 +1,5 @@
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import jsonschema
 import pytest
@@ -69,3 +70,11 @@ def test_a_bad_setting_is_named(settings, words):
 @given(st.binary(min_size=1), st.integers(1, 100))
 def test_keys_go_where_kafkas_own_producer_puts_them(key, count):
     assert partition_of(read_only(key), 0, len(key), count) == (murmur2(key) & 0x7FFFFFFF) % count
+
+
+def test_threads_that_share_an_analyzer_count_each_comment_once():
+    analyzer, comments = Analyzer(model="fast"), [{"text": "I love it", "thread": "t"}] * 3000
+    with ThreadPoolExecutor(4) as pool:
+        results = [result for part in pool.map(analyzer.analyze, [comments] * 8) for result in part]
+    assert sorted(result.context_size for result in results) == list(range(24_000))
+    assert len({result.id for result in results}) == 24_000

@@ -7,12 +7,12 @@ import time
 
 import msgspec
 import pytest
+from tests.test_results import validator
 
 from pipeline import Analyzer
 from pipeline.messages import Alert, Example
 from pipeline.streaming import slack
 from tests.support import eventually, json_lines, moodvane, write_lines
-from tests.test_results import validator
 
 
 def sour(thread, **more):

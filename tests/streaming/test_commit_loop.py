@@ -246,7 +246,8 @@ def test_transactions_shrink_when_commits_are_slow_and_grow_again():
     policy, sizes = CommitPolicy(), []
     for seconds in (0.1, 0.1, 16, 1, 0.1):
         policy.take(policy.room)
-        policy.committed(0, seconds)
+        policy.begin_commit(0)
+        policy.committed(seconds)
         sizes.append(policy.room >> 10)
     assert sizes == [512, 1024, 64, 64, 128]
 
@@ -257,3 +258,16 @@ def test_one_failure_stops_a_stage_whose_canary_fails_too():
 
     with pytest.raises(Fatal, match="fails on every comment"):
         PoisonFilter("test", broken).run(range(1), broken, lambda *_: pytest.fail("a good comment was blamed"))
+
+
+@pytest.mark.parametrize("failure", [None, TryAgain("trouble"), Rebalanced()])
+def test_work_that_is_done_during_a_commit_goes_into_the_next_one(world, failure):
+    fetch, world.has_more = world.fetch, True
+    world.failures["offsets"] = [failure] if failure else []
+
+    def fetch_and_receive_one_more(*arguments):
+        yield from fetch(*arguments)
+        world.log[A] += ["a"] * (len(world.log[A]) < 9)
+
+    world.fetch = fetch_and_receive_one_more
+    assert world.run(20) == [f"a{number}" for number in range(1, 10)] and world.transactions < 9

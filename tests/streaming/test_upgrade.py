@@ -64,4 +64,4 @@ def test_the_new_release_waits_for_the_old_and_then_goes_on_where_that_was_kille
     assert site.configs("contexts-changelog")["delete.retention.ms"] == "86400000"
 
     back = subprocess.run(old_command, env=first_release, cwd=tmp_path, capture_output=True, text=True, timeout=100)
-    assert back.returncode == 1 and "upgrade Moodvane" in back.stderr
+    assert back.returncode == 1 and len(site.results(3000)) == 3000  # the old release refuses to go back

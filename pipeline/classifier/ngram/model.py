@@ -63,10 +63,11 @@ class NgramModel(Model):
         for array in arrays.values():
             array.flags.writeable = False
         self.title = plain_title(title)
-        self.arrays = arrays
         self.name = f"{self.title}-{storage.checksum(self.title, arrays) >> 16:04x}"
         self.languages = frozenset(storage.text_of(arrays, "languages").split())
-        self._tables = arrays["characters"], arrays["shifters"], int(arrays["families"][0]), arrays["table"]
+        table = arrays["table"].copy()  # NumPy puts it in huge pages, which makes its random reads faster
+        table.flags.writeable, self.arrays = False, {**arrays, "table": table}
+        self._tables = arrays["characters"], arrays["shifters"], int(arrays["families"][0]), table
         self._common = arrays.get("common", _NO_WORDS)
         self._calibration = arrays["heads"], float(arrays["min_coverage"][0])
 
