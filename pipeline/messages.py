@@ -9,6 +9,7 @@ MAX_COMMENT_BYTES = 512 * 1024
 MAX_NAME_BYTES = 1024  # of an id or a thread
 
 Label = Literal["positive", "negative", "neutral", "unknown"]
+AlertKind = Literal["souring", "born_sour", "surge"]
 Confidence = Annotated[float, Meta(ge=0, le=1)]
 
 
@@ -57,21 +58,39 @@ class Result(Struct, gc=False):
     ]
 
 
-class Example(Struct):
+class Example(Struct, omit_defaults=True):
     id: str
     snippet: Annotated[str, Meta(description="The first 160 bytes of the text.")]
+    url: Annotated[str | None, Meta(description="The comment's http(s) link, where `--field url=` names one.")] = None
+
+
+class Surge(Struct):
+    """How fast negative comments came."""
+
+    negatives: Annotated[int, Meta(ge=1, description="The negative comments in the window.")]
+    minutes: Annotated[int, Meta(ge=1, description="The window, which ends with the ten minutes that hold `time_ms`.")]
+    usual: Annotated[float, Meta(ge=0, description="The mean of such a window at that time of day, outliers capped.")]
+    days: Annotated[int, Meta(ge=1, description="The earlier days that `usual` was measured on.")]
 
 
 class Alert(Struct):
-    """A thread or keyword is turning sour, by its raw verdicts."""
+    """A thread, a keyword or the whole stream has become more negative, by its raw verdicts."""
 
     v: Annotated[Literal[1], Meta(description="The version of this format.")]
-    context: str
+    context: Annotated[str, Meta(description="`thread:NAME`, `keyword:NAME`, or `stream` for all comments together.")]
     time_ms: Annotated[int | None, Meta(description="The time of the comment that set it off.")]
-    baseline: Annotated[Confidence, Meta(description="The negative share that the context had before.")]
+    baseline: Annotated[Confidence, Meta(description="The earlier negative share: `baseline_of` says whose.")]
     share: Annotated[Confidence, Meta(description="The negative share of `comments`.")]
     comments: Annotated[int, Meta(ge=1, description="The positive and negative comments that make the evidence.")]
     examples: Annotated[list[Example], Meta(max_length=3, description="The latest negative ones, oldest first.")]
+    kind: AlertKind = "souring"
+    baseline_of: Annotated[
+        Literal["context", "new_contexts"],
+        Meta(description="The context's own past, or other contexts' first comments."),
+    ] = "context"
+    baseline_comments: Annotated[int, Meta(ge=0, description="The comments that `baseline` was measured on.")] = 0
+    surge: Annotated[Surge | None, Meta(description="Null unless the kind is `surge`.")] = None
+    about: Annotated[list[str], Meta(max_length=3, description="Phrases from the comments that raised it.")] = []
 
 
 class SentenceVerdict(Struct):

@@ -107,9 +107,19 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         float, _about("scoring", "Evidence that an alert needs: higher is slower, with fewer false ones.", ge=2, le=1e6)
     ] = 8.5
     alert_cooldown: Annotated[
-        int, _about("scoring", "How long a context stays quiet after an alert.", "MINUTES", ge=0, le=10**6)
+        int, _about("scoring", "How long after an outbreak another one counts as the same.", "MINUTES", ge=0, le=10**6)
     ] = 30
-    alert_webhook: Annotated[str | None, _about("worker", "Post each alert here, as a Slack message.", "URL")] = None
+    alert_webhook: Annotated[
+        tuple[str, ...], _about("worker", "Post alerts here; with a keyword, only that keyword's.", "[KEYWORD=]URL")
+    ] = ()
+    alert_format: Annotated[
+        Literal["", "slack", "teams", "discord", "json"],
+        _about("worker", "What webhooks are sent. Without it, the host decides, else slack."),
+    ] = ""
+    alert_max_lag: Annotated[
+        float,
+        _about("worker", "Post no alert about input that had waited in Kafka for longer.", "MINUTES", gt=0, le=10**8),
+    ] = 60
     alert_max_age: Annotated[
         float, _about("worker", "Post no alert about a comment that was older than this.", "HOURS", gt=0, le=10**6)
     ] = 24
@@ -151,8 +161,14 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         return self.input_topic if name == "comments" and self.input_topic else f"{self.prefix}.{name}"
 
 
+REPEATABLE = {field.name for field in msgspec.structs.fields(Settings) if field.default == ()}
+
+
 def settings_from(values: Mapping[str, Any]) -> Settings:
     """Check and convert values, which may all be strings. Raises SettingsError, naming the setting."""
+    values = {
+        name: [value] if name in REPEATABLE and isinstance(value, str) else value for name, value in values.items()
+    }
     try:
         return msgspec.convert(dict(values), Settings, strict=False)
     except msgspec.ValidationError as error:

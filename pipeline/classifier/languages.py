@@ -20,13 +20,15 @@ def in_other_language(texts: Spans, languages: Collection[str], guess: NDArray[n
     It errs on slang and short texts, and takes 6 µs: ask only about texts that look unfamiliar.
     """
     starts = Spans(texts.data, texts.starts, np.minimum(texts.ends, texts.starts + _READ_BYTES))
-    codes = map(_language, starts.items(), guess.tolist())
-    return np.array([code not in _NO_LANGUAGE and _SAME.get(code, code) not in languages for code in codes], bool)
+    codes = map(language_of, starts.items(), guess.tolist())
+    return np.array([code is not None and code not in languages for code in codes], bool)
 
 
-def _language(text: bytes | None, guess: bool) -> str:
+def language_of(text: bytes | None, guess: bool) -> str | None:
+    """The language that CLD2 is sure of or, with `guess`, suspects."""
     try:
-        return str(pycld2.detect(text, isPlainText=True, bestEffort=guess)[2][0][1])
+        code = pycld2.detect(text, isPlainText=True, bestEffort=guess)[2][0][1]
     except pycld2.error:  # a control character, or one that was cut in two
         printable = "".join(filter(str.isprintable, (text or b"").decode(errors="ignore")))
-        return str(pycld2.detect(printable, isPlainText=True, bestEffort=guess)[2][0][1])
+        code = pycld2.detect(printable, isPlainText=True, bestEffort=guess)[2][0][1]
+    return None if code in _NO_LANGUAGE else _SAME.get(code, code)

@@ -2,6 +2,7 @@
 
 import functools
 import os
+import re
 import tomllib
 import typing
 from collections.abc import Callable
@@ -12,13 +13,13 @@ import click
 import msgspec
 
 from pipeline.errors import SettingsError
-from pipeline.settings import Settings, settings_from
+from pipeline.settings import REPEATABLE, Settings, settings_from
 
 Command = Callable[..., None]
 PATH = click.Path(path_type=Path, readable=False)  # the shell completes it; errors are reported when it is opened
 _FILE = "moodvane.toml"
 _FIELDS = {field.name: field for field in msgspec.structs.fields(Settings)}
-_LISTS = {name for name, field in _FIELDS.items() if field.default == ()}
+_SEPARATORS = {"alert_webhook": ";(?=[^;]*://)"}  # a URL may have a `;` of its own
 
 
 def with_settings(*groups: str) -> Callable[[Command], Command]:
@@ -50,11 +51,15 @@ def _option(name: str) -> Callable[[Command], Command]:
         return click.option(flag, is_flag=True, help=meta.description)
     choice = click.Choice([*filter(None, typing.get_args(kind))]) if typing.get_origin(kind) is typing.Literal else None
     note = (
-        "  [repeatable]" if name in _LISTS else "" if field.default in (None, "") else f"  [default: {field.default}]"
+        "  [repeatable]"
+        if name in REPEATABLE
+        else ""
+        if field.default in (None, "")
+        else f"  [default: {field.default}]"
     )
     metavar = None if choice else meta.extra["metavar"] or "N"
     return click.option(
-        flag, type=choice or str, metavar=metavar, multiple=name in _LISTS, help=meta.description + note
+        flag, type=choice or str, metavar=metavar, multiple=name in REPEATABLE, help=meta.description + note
     )
 
 
@@ -62,7 +67,7 @@ def _from_variables() -> dict[str, Any]:
     """A repeatable setting has `;` between its values."""
     found = {name: os.environ.get(f"MOODVANE_{name.upper()}", "").strip() for name in _FIELDS}
     return {
-        name: list(filter(str.strip, text.split(";"))) if name in _LISTS else text
+        name: list(filter(str.strip, re.split(_SEPARATORS.get(name, ";"), text))) if name in REPEATABLE else text
         for name, text in found.items()
         if text
     }
@@ -79,4 +84,4 @@ def _from_file(path: Path | None) -> dict[str, Any]:
     values = {key.replace("-", "_"): value for key, value in lines.items()}
     if unknown := sorted(values.keys() - _FIELDS.keys()):
         raise SettingsError(f"{path}: there is no setting {unknown[0]!r}")
-    return {name: [value] if name in _LISTS and isinstance(value, str) else value for name, value in values.items()}
+    return values

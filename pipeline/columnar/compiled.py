@@ -53,6 +53,11 @@ def helper(function: F) -> F:
     return cast(F, numba.njit(error_model="numpy", forceinline=True, boundscheck=CHECK_BOUNDS, _nrt=False)(function))
 
 
+def outlined(function: F) -> F:
+    """As `helper`, but called rather than inlined: for a large function that is off the hot path."""
+    return cast(F, numba.njit(error_model="numpy", boundscheck=CHECK_BOUNDS, _nrt=False)(function))
+
+
 if TYPE_CHECKING:
 
     def memcpy(target: Any, at: int, source: Any, start: int, size: int) -> None: ...

@@ -1,58 +1,59 @@
-"""The adaptive rule: a context moves a score by as much as contexts have lately proved to predict, with no labels.
+"""The adaptive rule: a context moves a score by as much as contexts have lately proved to predict. It needs no labels.
 
-With `p` a raw score, and `total` and `weight` a context's fading sum and count of them:
+With `total` and `weight` a context's exponentially weighted sum and count of raw scores, and names in capitals the
+tuned constants:
 
-    lean      = (total - weight * usual) / (weight + 1.3)        how the context differs from the stream
-    expected  = usual + 0.88 * trust * lean / sharpness          its share of truly negative comments
-    corrected = p, with its odds multiplied by odds(expected) / odds(usual)
+    lean     = (total - weight * usual) / (weight + SHRINKAGE)    how the context differs from the stream
+    expected = usual + GAIN * trust * lean / sharpness            its share of truly negative comments
+    move     = logit(expected) - logit(usual)                     added to the score's log-odds
 
-`trust` is the slope of each next score on its context's lean, less one standard error, so it is 0 where contexts mean
-nothing. `sharpness` is var(p) / (mean (1 - mean)): for calibrated scores, how far their mean moves with the true share.
-The stream's own mood is never fed back in, since the scores already hold it. The constants were tuned on training files.
+The move is dropped if it goes against the context's own majority, and scaled down where that majority is slim: a
+classifier's bias for a thread's subject can fake a slim majority, but seldom a large one.
+
+`usual` is the mean score of a typical context. `trust` is the slope of each next score on its context's lean, less one
+standard error, so it is 0 where contexts predict nothing. `sharpness` is var(p) / (mean (1 - mean)): for calibrated
+scores, how far their mean moves with the true share. `python -m ops.context.tune` tunes the constants.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from pipeline.columnar.compiled import helper
 from pipeline.context.events import Struct
 
-# What a partition has learnt of its stream, as sums that fade. `xy`, `xx` and `noise` are those of the regression;
-# the last two are the baseline of `snowball`.
-STREAM = np.dtype(
-    [
-        (name, "<f8")
-        for name in (
-            "count",
-            "total",
-            "squares",
-            "xy",
-            "xx",
-            "noise",
-            "usual_weight",
-            "usual_total",
-            "new_count",
-            "new_negatives",
-        )
-    ]
+
+class RuleConstants(NamedTuple):
+    shrinkage: float = 1.3  # in comments: how far a young context is drawn toward `usual`
+    gain: float = 0.88
+    margin: float = 0.04  # `expected` and `usual` stay this far from 0 and 1
+    least_sharpness: float = 0.3
+    evenness: float = 0.0  # how far `usual` is drawn toward one half
+    slim: float = 0.05  # a context whose mean score is this close to one half moves nothing
+    ramp: float = 0.1  # and one that is this much further moves in full
+    least_trust: float = 0.0  # trust up to this counts as none
+
+
+# What a partition has learnt of its stream, as exponentially weighted sums. `xy`, `xx` and `noise` are the regression's.
+STREAM_STATISTICS = np.dtype(
+    [(name, "<f8") for name in ("count", "total", "squares", "xy", "xx", "noise", "usual_weight", "usual_total")]
 )
 
-CONTEXT_MEMORY = 0.985  # what is left of a context's sums after each of its comments
-_STREAM_MEMORY = 0.9995
-_SHRINK, _GAIN, _EDGE, _DULLEST = 1.3, 0.88, 0.04, 0.3
-_FAITH, _FAITH_COMMENTS = 0.2, 50  # trust that a new stream starts with, and how soon evidence must replace it
-_EVEN_CONTEXTS = 10  # `usual` starts as if so many contexts had been evenly split
+CONTEXT_DECAY = 0.985  # of a context's sums, for each of its comments. Stored rows depend on it
+_STREAM_DECAY = 0.9995
+_PRIOR_TRUST, _PRIOR_COMMENTS = 0.2, 50  # the trust that a new stream starts with, and how soon evidence replaces it
+_PRIOR_CONTEXTS = 10  # `usual` starts as if this many contexts had been evenly split
 
 
 @helper
-def _faith(stream: Struct) -> float:
-    return float(_FAITH * _FAITH_COMMENTS / (_FAITH_COMMENTS + stream.count))
+def _prior_trust(stream: Struct) -> float:
+    return float(_PRIOR_TRUST * _PRIOR_COMMENTS / (_PRIOR_COMMENTS + stream.count))
 
 
 @helper
-def _proven(stream: Struct) -> float:
-    return float(max(0.0, _faith(stream) + stream.xy - math.sqrt(stream.noise)))
+def _proven_covariance(stream: Struct) -> float:
+    return float(max(0.0, _prior_trust(stream) + stream.xy - math.sqrt(stream.noise)))
 
 
 @helper
@@ -61,31 +62,38 @@ def _mean(stream: Struct) -> float:
 
 
 @helper
-def _within_edges(share: float) -> float:
-    return min(1 - _EDGE, max(_EDGE, share))
+def _clip(value: float, margin: float) -> float:
+    return min(1 - margin, max(margin, value))
 
 
 @helper
-def adaptive_rule(p: float, weight: float, total: float, stream: Struct) -> float:
-    usual = (stream.usual_total + _EVEN_CONTEXTS / 2) / (stream.usual_weight + _EVEN_CONTEXTS)
-    trust, mean = min(1.0, _proven(stream) / (stream.xx + _faith(stream))), _mean(stream)
-    sharpness = max(_DULLEST, (stream.squares + 2) / (stream.count + 16) / (mean * (1 - mean)))
-    lean = (total - weight * usual) / (weight + _SHRINK)
-    expected, usual = _within_edges(usual + _GAIN * trust * lean / sharpness), _within_edges(usual)
+def adaptive_rule(p: float, weight: float, total: float, majority: int, stream: Struct, constants: Struct) -> float:
+    """`p` corrected by its context. `majority` is the context's count of negative comments less its positive ones."""
+    usual = (stream.usual_total + _PRIOR_CONTEXTS / 2) / (stream.usual_weight + _PRIOR_CONTEXTS)
+    usual += constants.evenness * (0.5 - usual)
+    trust, mean = min(1.0, _proven_covariance(stream) / (stream.xx + _prior_trust(stream))), _mean(stream)
+    trust = max(0.0, trust - constants.least_trust) / (1 - constants.least_trust)
+    sharpness = max(constants.least_sharpness, (stream.squares + 2) / (stream.count + 16) / (mean * (1 - mean)))
+    lean = (total - weight * usual) / (weight + constants.shrinkage)
+    if lean * majority <= 0:
+        return p
+    one_sidedness = (total / weight - 0.5) * (1 if majority > 0 else -1)
+    lean *= _clip((one_sidedness - constants.slim) / constants.ramp, 0.0)
+    expected = _clip(usual + constants.gain * trust * lean / sharpness, constants.margin)
+    usual = _clip(usual, constants.margin)
     negative, positive = p * expected * (1 - usual), (1 - p) * usual * (1 - expected)
     return float(negative / (negative + positive))
 
 
 @helper
-def learn(p: float, weight: float, total: float, stream: Struct) -> None:
-    """Take in a raw score, with its context as it was before it."""
-    mean, keep = _mean(stream), _STREAM_MEMORY
-    lean, surprise = (total - weight * mean) / (weight + _SHRINK), p - mean
-    # A long context says little more of the stream than a short one. A partition may hold only a few contexts, and a
-    # plain mean would take their moods for the stream's.
-    say = 1 / (1 + 2 * _proven(stream) / (stream.squares + 2) * weight) ** 2
-    stream.usual_weight = stream.usual_weight * (1 - say * (1 - keep)) + say
-    stream.usual_total = stream.usual_total * (1 - say * (1 - keep)) + say * p
+def learn(p: float, weight: float, total: float, stream: Struct, constants: Struct) -> None:
+    """Update the stream's statistics with a raw score, and its context's sums from before it."""
+    mean, keep = _mean(stream), _STREAM_DECAY
+    lean, surprise = (total - weight * mean) / (weight + constants.shrinkage), p - mean
+    # `usual` averages over contexts rather than comments. Otherwise a few long ones would pass for the whole stream.
+    influence = 1 / (1 + 2 * _proven_covariance(stream) / (stream.squares + 2) * weight) ** 2
+    stream.usual_weight = stream.usual_weight * (1 - influence * (1 - keep)) + influence
+    stream.usual_total = stream.usual_total * (1 - influence * (1 - keep)) + influence * p
     stream.xy, stream.xx = stream.xy * keep + lean * surprise, stream.xx * keep + lean * lean
     stream.noise = stream.noise * keep * keep + (lean * surprise) ** 2
     stream.count, stream.total = stream.count * keep + 1, stream.total * keep + p

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 from pipeline.columnar.compiled import helper
 from pipeline.columnar.spans import Bytes, Ints
 
-NO_CONTEXT, THREAD, KEYWORD = range(3)
+NO_CONTEXT, THREAD, KEYWORD, STREAM = range(4)  # an entry of the whole stream has the key of its comment's own context
 NO_SCORE = 0xFFFF  # a null in a column of scores
-PARTS = ("context", "id", "snippet", "keywords", "comment")
+PARTS = ("context", "id", "snippet", "keywords", "comment", "url")
 
 StructArray = NDArray[Any]  # a NumPy structured array
 Struct = Any
@@ -30,7 +30,7 @@ EVENT = np.dtype(
     ],
     align=True,
 )
-# Where an entry's text is: the five PARTS follow each other from `at`, with these sizes. `sent_ms` is the Kafka
+# Where an entry's text is: the PARTS follow each other from `at`, with these sizes. `sent_ms` is the Kafka
 # timestamp.
 TEXT = np.dtype(
     [
@@ -41,6 +41,7 @@ TEXT = np.dtype(
         ("snippet", "<u2"),
         ("keywords", "<u2"),
         ("comment", "<u4"),
+        ("url", "<u2"),
     ],
     align=True,
 )
@@ -81,8 +82,9 @@ def find_parts(text: Struct, starts: Ints) -> None:
     starts[3] = starts[2] + text.snippet
     starts[4] = starts[3] + text.keywords
     starts[5] = starts[4] + text.comment
+    starts[6] = starts[5] + text.url
 
 
 @helper
 def text_size(text: Struct) -> int:
-    return int(np.int64(text.context) + text.id + text.snippet + text.keywords + text.comment)
+    return int(np.int64(text.context) + text.id + text.snippet + text.keywords + text.comment + text.url)

@@ -3,17 +3,20 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from pipeline.classifier.labels import NEGATIVE, label_of, to_fixed_point
+from pipeline.classifier.model import Scores
 from pipeline.columnar.byte_ops import copy, digest, partition_of, put
 from pipeline.columnar.compiled import helper, kernel
 from pipeline.columnar.spans import Bytes, Ints, Spans, read_only
-from pipeline.context.events import EVENT, KEYWORD, NO_CONTEXT, TEXT, THREAD, Scored, StructArray
+from pipeline.context.events import EVENT, KEYWORD, NO_CONTEXT, STREAM, TEXT, THREAD, Scored, Struct, StructArray
 from pipeline.context.keywords import Mentions
+from pipeline.intake.comments import Comments
+from pipeline.intake.times import NO_TIME
+from pipeline.messages import MAX_NAME_BYTES
 
 SNIPPET_BYTES = 160
-_THREAD, _KEYWORD = read_only(b"thread:"), read_only(b"keyword:")
+_THREAD, _KEYWORD, _STREAM = read_only(b"thread:"), read_only(b"keyword:"), read_only(b"stream")
 
 
 class Routed(NamedTuple):
@@ -45,17 +48,32 @@ def _count(mentions: Mentions, row: int) -> int:
     return count
 
 
+@helper
+def _put_example(out: Bytes, at: int, text: Struct, texts: Spans, row: int) -> int:
+    """Write the snippet with which a negative comment may be quoted in an alert."""
+    text.snippet = _snippet_end(texts, row) - texts.starts[row]
+    return copy(out, at, texts.data, texts.starts[row], texts.starts[row] + text.snippet)
+
+
+@helper
+def _put_keywords(out: Bytes, at: int, mentions: Mentions, row: int, quoted_names: Spans) -> int:
+    for i in range(_count(mentions, row)):
+        if i:
+            out[at], at = 0x2C, at + 1
+        at = _copy_item(out, at, quoted_names, mentions[row, i])
+    return at
+
+
+@helper
+def _size(column: Spans, row: int) -> int:
+    return int(column.ends[row] - column.starts[row])
+
+
 @kernel
 def route(
-    texts: Spans,
-    ids: Spans,
-    threads: Spans,
-    carried: Spans,
-    times: Ints,
+    comments: Comments,
     sent: Ints,
-    negative: NDArray[np.float32],
-    neutral: NDArray[np.float32],
-    known: NDArray[np.bool_],
+    scores: Scores,
     mentions: Mentions,
     names: Spans,
     quoted_names: Spans,
@@ -64,52 +82,59 @@ def route(
 ) -> tuple[StructArray, StructArray, Bytes, Ints, Ints]:
     """Make the entries of some comments. The context that corrects a comment gets its primary entry.
 
-    Its other contexts get a count-only entry, for positive and negative comments.
+    A positive or negative comment also gives a count-only entry to each of its other contexts and, if it has a time,
+    to the stream as a whole.
     """
-    most, room = 0, 0
+    ids, threads, urls, times, most, room = comments.ids, comments.threads, comments.urls, comments.times, 0, 0
     for row in range(len(times)):
         count = _count(mentions, row)
-        most += count + 1
-        room += (count + 1) * (len(_KEYWORD) + ids.ends[row] - ids.starts[row] + SNIPPET_BYTES)
-        room += threads.ends[row] - threads.starts[row] + carried.ends[row] - carried.starts[row]
+        most += count + 2
+        room += (count + 2) * (len(_KEYWORD) + _size(ids, row) + SNIPPET_BYTES + min(MAX_NAME_BYTES, _size(urls, row)))
+        room += _size(threads, row) + _size(comments.carried, row)
         for i in range(count):
-            room += 2 * (quoted_names.ends[mentions[row, i]] - quoted_names.starts[mentions[row, i]])
-    events, parts, out = np.zeros(most, EVENT), np.zeros(most, TEXT), np.empty(room, np.uint8)
-    partitions, comments = np.empty(most, np.int64), np.empty(most, np.int64)
+            room += 2 * _size(quoted_names, mentions[row, i])
+    events, texts, out = np.zeros(most, EVENT), np.zeros(most, TEXT), np.empty(room, np.uint8)
+    partitions, owners = np.empty(most, np.int64), np.empty(most, np.int64)
     entry, at = 0, 0
     for row in range(len(times)):
-        score, neutrality = to_fixed_point(float(negative[row])), to_fixed_point(float(neutral[row]))
-        label = label_of(score, neutrality, known[row])
-        count, threaded = _count(mentions, row), threads.ends[row] > threads.starts[row]
-        corrector = 0 if count and (keyword_first or not threaded) else -1
-        for i in range(-1 if threaded or not count else 0, count):  # -1 is the thread, or no context at all
-            if i != corrector and label > NEGATIVE:
+        negative, neutral = to_fixed_point(float(scores.negative[row])), to_fixed_point(float(scores.neutral[row]))
+        label, count, threaded = (
+            label_of(negative, neutral, scores.known[row]),
+            _count(mentions, row),
+            _size(threads, row) > 0,
+        )
+        primary, own_context = 0 if count and (keyword_first or not threaded) else -1, np.uint64(0)
+        # -1 stands for the thread, or for no context; then come the keywords, and last the stream.
+        for i in range(-1 if threaded or not count else 0, count + (times[row] != NO_TIME)):
+            if i != primary and label > NEGATIVE:
                 continue
-            event, text, start = events[entry], parts[entry], at
-            if i >= 0:
+            event, text, start = events[entry], texts[entry], at
+            if i == count:
+                event.kind, event.high, at = STREAM, own_context, put(out, at, _STREAM)
+            elif i >= 0:
                 event.kind, at = KEYWORD, _copy_item(out, put(out, at, _KEYWORD), names, mentions[row, i])
             elif threaded:
                 event.kind, at = THREAD, _copy_item(out, put(out, at, _THREAD), threads, row)
-            event.high, event.low = digest(out, start, at)
-            event.time_ms, event.negative, event.neutral, event.label = times[row], score, neutrality, label
-            text.at, text.sent_ms, text.context, text.id = start, sent[row], at - start, ids.ends[row] - ids.starts[row]
-            at = _copy_item(out, at, ids, row)
+            if i < count:
+                event.high, event.low = digest(out, start, at)
+                event.negative, event.neutral = negative, neutral
+            event.time_ms, event.label, text.at, text.context = times[row], label, start, at - start
+            is_example = label == NEGATIVE and event.kind != NO_CONTEXT
+            if i == primary or is_example:
+                text.id, text.sent_ms, at = _size(ids, row), sent[row], _copy_item(out, at, ids, row)
             key_end = at if event.kind == NO_CONTEXT else start + text.context
-            partitions[entry], comments[entry] = partition_of(out, start, key_end, partition_count), row
-            if label == NEGATIVE and event.kind != NO_CONTEXT:
-                text.snippet = _snippet_end(texts, row) - texts.starts[row]
-                at = copy(out, at, texts.data, texts.starts[row], texts.starts[row] + text.snippet)
-            if i == corrector:
-                event.is_primary, start = 1, at
-                for j in range(count):
-                    if j:
-                        out[at] = 0x2C
-                        at += 1
-                    at = _copy_item(out, at, quoted_names, mentions[row, j])
-                text.keywords, text.comment = at - start, carried.ends[row] - carried.starts[row]
-                at = _copy_item(out, at, carried, row)
+            partitions[entry], owners[entry] = partition_of(out, start, key_end, partition_count), row
+            if is_example:
+                at = _put_example(out, at, text, comments.texts, row)
+            if i == primary:
+                event.is_primary, own_context = 1, np.uint64(0) if event.kind == NO_CONTEXT else event.high
+                end = _put_keywords(out, at, mentions, row, quoted_names)
+                text.keywords, text.comment = end - at, _size(comments.carried, row)
+                at = _copy_item(out, end, comments.carried, row)
+            if is_example and _size(urls, row) <= MAX_NAME_BYTES:
+                text.url, at = _size(urls, row), _copy_item(out, at, urls, row)
             entry += 1
-    return events[:entry], parts[:entry], out[:at], partitions[:entry], comments[:entry]
+    return events[:entry], texts[:entry], out[:at], partitions[:entry], owners[:entry]
 
 
 @kernel

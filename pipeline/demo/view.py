@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import msgspec
 from rich.text import Text
 
+from pipeline.alerts import wording
 from pipeline.demo.summary import MAX_LINES, MOOD_LENGTH, LiveSummary, ShownResult
 from pipeline.messages import Alert, Label
 from pipeline.reports.console import COLOURS, comment_text, fit
@@ -44,11 +45,15 @@ def frame(summary: LiveSummary, status: str, width: int, height: int) -> list[Te
 
 
 def alert_line(alert: Alert) -> str:
-    return f"Alert: {alert.context} is turning sour: {_evidence(alert)}."
+    return f"Alert ({alert.kind}): {wording.sentence(alert)}"
 
 
 def _evidence(alert: Alert) -> str:
-    return f"{alert.share:.0%} of {alert.comments:,} negative, was {alert.baseline:.0%}"
+    """Shorter than the webhook's."""
+    if alert.surge:
+        return f"{alert.surge.negatives:,} in {alert.surge.minutes} min, usually {alert.surge.usual:,.0f}"
+    before = "other new ones" if alert.kind == "born_sour" else "was"
+    return f"{alert.share:.0%} of {alert.comments:,} negative, {before} {alert.baseline:.0%}"
 
 
 def _totals(summary: LiveSummary) -> Text:
@@ -82,9 +87,10 @@ def _mood(summary: LiveSummary, context: str, width: int) -> Text:
 
 def _alert(alert: Alert, width: int) -> list[Text]:
     name = fit(alert.context.removeprefix("thread:"), max(8, min(40, width - 24))).rstrip()
-    title = Text.assemble((" ALERT ", _ALARM), (f" {name} is turning sour", "bold red"))
+    title = Text.assemble((" ALERT ", _ALARM), (f" {name} {wording.headline(alert)}", "bold red"))
     quotes = [Text(fit(f"  “{' '.join(example.snippet.split())}”", width), "italic") for example in alert.examples[-1:]]
-    whole = Text.assemble(title, f": {_evidence(alert)}")
+    about = [Text(fit(f"  about: {', '.join(alert.about)}", width))] if alert.about else []
+    quotes, whole = about + quotes, Text.assemble(title, f": {_evidence(alert)}")
     return [whole, *quotes] if whole.cell_len <= width else [title, Text(f"  {_evidence(alert)}"), *quotes]
 
 

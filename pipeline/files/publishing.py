@@ -45,7 +45,7 @@ def outgoing(batches: Iterable[Batch], settings: Settings, limit: int, on_droppe
 
 def _with_usual_names(comments: Comments, names: list[str]) -> Spans:
     """Add the fields that were found elsewhere, so that a pipeline reads them without `--field`."""
-    texts = {"text": comments.texts, "id": comments.ids, "thread": comments.threads}
+    texts = {"text": comments.texts, "id": comments.ids, "thread": comments.threads, "url": comments.urls}
     columns = {name: texts[name].strings() for name in names if name in texts}
     if "timestamp" in names:
         times = comments.times.tolist()

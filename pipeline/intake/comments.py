@@ -10,7 +10,7 @@ from msgspec import UNSET
 from pipeline.columnar.byte_ops import copy, put, put_integer
 from pipeline.columnar.compiled import helper, kernel
 from pipeline.columnar.spans import Bytes, Ints, Spans, read_only
-from pipeline.intake.fields import FIELDS, Carry, Fields, as_text
+from pipeline.intake.fields import URL, Carry, Fields, as_text
 from pipeline.intake.file_times import FileTimeParser
 from pipeline.intake.rejects import Reject, diagnose
 from pipeline.intake.times import UNREADABLE, parse_times
@@ -54,12 +54,13 @@ class Comments(NamedTuple):
     threads: Spans
     times: Ints
     carried: Spans
+    urls: Spans  # null unless `--field url=` is set
 
     def take(self, rows: Ints) -> "Comments":
         texts, ids, threads, carried = (
             column.take(rows) for column in (self.texts, self.ids, self.threads, self.carried)
         )
-        return Comments(self.rows[rows], texts, ids, threads, self.times[rows], carried)
+        return Comments(self.rows[rows], texts, ids, threads, self.times[rows], carried, self.urls.take(rows))
 
 
 class Intake:
@@ -81,17 +82,18 @@ class Intake:
             carried = Spans.of(documents) if mended else carried
             for row in self.fields.unwanted(records):
                 dropped.setdefault(row, None)
-            columns = [Spans.of(self._column(name, records, dropped)) for name in FIELDS]
+            columns = [Spans.of(self._column(name, records, dropped)) for name in self.fields.sources]
         _check_utf8(documents, carried, dropped)
         return self._checked(batch, columns, carried, dropped)
 
     def _checked(
         self, batch: Batch, columns: list[Spans], carried: Spans, dropped: Dropped
     ) -> tuple[Comments, Dropped]:
-        texts, ids, threads, stamps = columns
+        texts, ids, threads, stamps, *urls = columns
         ids = Spans(*_with_default_ids(ids, read_only(batch.origin.encode(errors="replace")), batch.positions))
         ids.data.flags.writeable = False
-        comments = Comments(np.arange(texts.size), texts, ids, threads, self._times(batch, stamps), carried)
+        times, links = self._times(batch, stamps), urls[0] if urls else Spans.nulls(texts.size)
+        comments = Comments(np.arange(texts.size), texts, ids, threads, times, carried, links)
         for row in _out_of_bounds(ids, threads, comments.times).tolist():
             dropped.setdefault(row, _out_of_bounds_cause(comments, row, stamps, batch.time_parser is not None))
         if dropped:
@@ -109,7 +111,11 @@ class Intake:
 
     def _plain_columns(self, documents: list[bytes | None]) -> list[Spans] | None:
         try:
-            return Spans.of_fields(list(map(self._decode_plain, documents)), len(FIELDS)) if self.fields.plain else None
+            return (
+                Spans.of_fields(list(map(self._decode_plain, documents)), len(self.fields.sources))
+                if self.fields.plain
+                else None
+            )
         except _UNDECODABLE:
             return None
 
@@ -155,7 +161,7 @@ class Intake:
             if type(value) in _PLAIN:
                 continue
             column[row] = None
-            if value is UNSET:
+            if value is UNSET or name == URL:  # an odd link costs only itself
                 if name == "text":
                     remedy = "if it is elsewhere, say so with --field text=PATH"
                     dropped.setdefault(

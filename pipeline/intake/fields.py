@@ -13,6 +13,7 @@ from pipeline.errors import SettingsError
 
 FIELDS = ("text", "id", "thread", "timestamp")
 LABEL_FIELDS = ("label", "stars")  # fields that only `train` and `evaluate` read
+URL = "url"  # read only where --field names it
 _EMPTY = read_only(b"{}")
 
 
@@ -47,11 +48,9 @@ class Fields:
         self.sources = {name: name for name in wanted}
         for mapping in mappings:
             name, _, source = (part.strip() for part in mapping.partition("="))
-            if name not in FIELDS + LABEL_FIELDS or not all(paths_in(source)):
-                raise SettingsError(
-                    f"--field {mapping!r} must be NAME=PATH, with NAME one of {', '.join(FIELDS + LABEL_FIELDS)}"
-                )
-            if name in wanted:
+            if name not in (known := (*FIELDS, URL, *LABEL_FIELDS)) or not all(paths_in(source)):
+                raise SettingsError(f"--field {mapping!r} must be NAME=PATH, with NAME one of {', '.join(known)}")
+            if name in wanted or (name == URL and wanted == FIELDS):
                 self.sources[name] = source
         self._tests = [_parse_test(test) for test in tests]
         paths = {path for source in (*self.sources.values(), *(t[0] for t in self._tests)) for path in paths_in(source)}
@@ -63,10 +62,10 @@ class Fields:
         self._getters = {key: operator.attrgetter(name) for name, key in names.items()}
         self.decode = msgspec.json.Decoder(record).decode
         self.nothing = record()
-        # The fast path: a struct that accepts only records whose four fields are top-level strings.
+        # The fast path: a struct that accepts only records whose fields are top-level strings.
         self.plain: Any = None
         if wanted == FIELDS and not self._tests and sorted(self.sources.values()) == keys:
-            fields: list[Any] = [("text", str | None), *((name, str | None, None) for name in FIELDS[1:])]
+            fields: list[Any] = [("text", str | None), *((name, str | None, None) for name in list(self.sources)[1:])]
             self.plain = msgspec.defstruct("Plain", fields, rename=self.sources, gc=False)
 
     def column(self, name: str, records: Sequence[Any]) -> list[Any]:

@@ -1,179 +1,155 @@
-"""The second stage for one partition: read a comment's window, correct its score, then count it.
+"""The second stage for one partition: correct each comment's score, count it, and watch its contexts for alerts."""
 
-A thread is one row. A keyword has a row for each hour of the comments' own time, and a comment reads those up to its own.
-"""
-
-from typing import NamedTuple
+from collections.abc import Iterator
 
 import numpy as np
 
-from pipeline.alerts.cusum import NOTHING, SIGNAL, begin_watch, continue_watch, watch
+from pipeline.alerts import notes
+from pipeline.alerts.born_sour import OPENINGS
+from pipeline.alerts.detectors import detect
+from pipeline.alerts.history import BLOCKS, DAYS
+from pipeline.alerts.migration import adopt_hours, upgrade_row
 from pipeline.alerts.raising import Parts, Raised, raise_alerts
-from pipeline.classifier.labels import NEGATIVE, ONE, UNKNOWN, label_of, to_fixed_point
-from pipeline.columnar.byte_ops import mix
-from pipeline.columnar.compiled import helper, kernel
-from pipeline.columnar.spans import Ints
-from pipeline.context.adaptive import CONTEXT_MEMORY, STREAM, adaptive_rule, learn
-from pipeline.context.events import KEYWORD, NO_CONTEXT, NO_SCORE, THREAD, Struct, StructArray
-from pipeline.context.paper import paper_rule
-from pipeline.context.table import COUNT, MAX_ROWS, Index, Table, add_row, slot_of, touch
-from pipeline.intake.times import NO_TIME
+from pipeline.alerts.signals import NOTHING, SIGNAL
+from pipeline.alerts.surge import SCRATCH
+from pipeline.classifier.labels import NEGATIVE
+from pipeline.columnar.compiled import kernel
+from pipeline.columnar.spans import Ints, Spans
+from pipeline.context.adaptive import STREAM_STATISTICS, RuleConstants
+from pipeline.context.events import KEYWORD, NO_CONTEXT, NO_SCORE, STREAM, THREAD, StructArray
+from pipeline.context.rows import ROWS
+from pipeline.context.table import KEY_BYTES, Table, TableArrays, find_or_add_row, find_row, has_room, touch
+from pipeline.context.windows import RULES, correct_score, count_comment, window_key
 from pipeline.settings import Settings
 
-RULES = ("none", "paper", "adaptive")
-_PAPER, _ADAPTIVE = RULES.index("paper"), RULES.index("adaptive")
 _OPTIONS = np.dtype(
-    [(name, "i8") for name in ("rule", "hours", "trend", "cooldown")]
-    + [(name, "f8") for name in ("z", "w1", "w2", "threshold")]
+    [(name, "i8") for name in ("rule", "hours", "trend")]
+    + [(name, "f8") for name in ("z", "w1", "w2", "threshold", *RuleConstants._fields)]
 )
-_HOUR_MS = 3_600_000
-_KEYWORD_GRACE = 6 * 86_400  # seconds that an hour's row outlives its window, so that an outage does not erase it
-_SWEEP = 60  # seconds between searches for expired rows, at most
+_TUNED = RuleConstants()
+_KEYWORD_ALERTS = STREAM + 1  # the kind of a keyword's one row that is not an hour's
+_STREAM_KEY = np.uint64(1)
+_ROWS_PER_ENTRY = 2  # the most that one adds
+_DAY_SECONDS = 86_400
+_GRACE_SECONDS = 6 * _DAY_SECONDS  # that a row of some hours outlives its use, so that an outage does not erase it
+_SWEEP_SECONDS = 60  # between searches for expired rows, at most
 
 
 class PartitionState:
-    """Results depend only on the order of the events, never on how they are cut into batches."""
+    """Results depend only on the order of the events, never on how they are split into batches."""
 
-    def __init__(self, settings: Settings, max_rows: int = MAX_ROWS) -> None:
-        self.table = Table(max_rows)
-        self.streams = np.zeros(2, STREAM)  # threads and keywords each earn their own trust
-        whole = RULES.index(settings.rule), settings.keyword_hours, settings.trend, settings.alert_cooldown
-        self._options = np.array([(*whole, settings.z, settings.w1, settings.w2, settings.alert_threshold)], _OPTIONS)
-        self._thread_life = settings.thread_days * 86_400
-        self._keyword_life = settings.keyword_hours * 3600 + _KEYWORD_GRACE
-        self._next_sweep = 0.0
+    def __init__(self, settings: Settings, max_rows: int = ROWS.max_rows, constants: RuleConstants = _TUNED) -> None:
+        self.table, self.history, self.notes = Table(ROWS._replace(max_rows=max_rows)), Table(BLOCKS), notes.Notes()
+        self.streams, self.openings = np.zeros(2, STREAM_STATISTICS), np.zeros(2, OPENINGS)  # of threads; of keywords
+        options = (
+            RULES.index(settings.rule),
+            settings.keyword_hours,
+            settings.trend,
+            settings.z,
+            settings.w1,
+            settings.w2,
+        )
+        self._options = np.array([(*options, settings.alert_threshold, *constants)], _OPTIONS)
+        self._cooldown, self._next_sweep = settings.alert_cooldown, 0.0
+        self._lifetime = settings.thread_days * _DAY_SECONDS
+        self._hour_lifetime = settings.keyword_hours * 3600 + _GRACE_SECONDS
 
     def correct(
         self, events: StructArray, entries: Ints, verdicts: StructArray, now: float, parts: Parts | None = None
     ) -> Raised:
-        """Take `events[entries]` in turn, and fill in their `verdicts`. Alerts need the entries' `parts`."""
+        """Process `events[entries]` in order, and fill in their `verdicts`. Alerts are raised only if `parts` is given."""
         self.expire(now)
-        table, done, raised = self.table, 0, []
-        signals = np.empty(len(entries), SIGNAL)
+        done, raised, signals = 0, [], np.empty(len(entries), SIGNAL)
         while True:
-            state = table.rows, table.index, table.changed, table.counters, self.streams
-            done, count = _correct(events, entries, done, verdicts, signals, *state, self._options, int(now))
+            state = self.table.arrays, self.history.arrays, self.streams, self.openings
+            done, count = _process(events, entries, done, verdicts, signals, *state, self._options, int(now))
             if count and parts:
-                raised += raise_alerts(signals[:count], events, parts, table.notes)
+                raised += raise_alerts(signals[:count], events, parts, self.notes, self._cooldown)
             if done == len(entries):
                 return raised
-            table.make_room()
+            self._drop_notes(self.table.make_room(_ROWS_PER_ENTRY))
+            self.history.make_room(1)
 
     def expire(self, now: float) -> None:
-        """Remove the rows that nobody has touched for their lifetime. It is cheap to call often."""
+        """Remove the rows that have not been touched for their lifetime. It is cheap to call often."""
         if now >= self._next_sweep:
-            self._next_sweep = now + min(_SWEEP, self._thread_life / 10)
-            rows = self.table.live
-            self.table.remove(
-                now - rows["touched"] > np.where(rows["kind"] == THREAD, self._thread_life, self._keyword_life)
+            self._next_sweep, rows = now + min(_SWEEP_SECONDS, self._lifetime / 10), self.table.live
+            lifetimes = np.where(rows["kind"] == KEYWORD, self._hour_lifetime, self._lifetime)
+            self._drop_notes(self.table.remove(now - rows["touched"] > lifetimes))
+            self.history.remove(
+                now - self.history.live["touched"] > min(self._lifetime, DAYS * _DAY_SECONDS + _GRACE_SECONDS)
             )
 
+    def flush(self) -> Iterator[tuple[Spans, Spans]]:
+        """The keys and values of the changelog records for all changes since the last flush."""
+        return (store.flush() for store in (self.table, self.history, self.notes))
 
-@helper
-def _low_key(event: Struct, hours_back: int) -> np.uint64:
-    hour = np.uint64(event.time_ms // _HOUR_MS - hours_back)
-    return np.uint64(event.low ^ mix(hour) if event.kind == KEYWORD else event.low)
+    def forget_changes(self) -> None:
+        for store in (self.table, self.history, self.notes):
+            store.forget_changes()
 
+    def load(self, keys: Spans, values: Spans) -> None:
+        """Apply changelog records in order; then call `loaded` on both tables. Raises SettingsError."""
+        tags = np.zeros(keys.size, np.uint8)
+        tagged = np.flatnonzero(keys.ends - keys.starts == KEY_BYTES + 1)
+        tags[tagged] = keys.data[keys.ends[tagged] - 1]
+        of_history, of_notes = tags == ord(BLOCKS.tag), tags == ord(notes.TAG)
+        for store, own in ((self.table, ~(of_history | of_notes)), (self.history, of_history), (self.notes, of_notes)):
+            store.load(keys.take(np.flatnonzero(own)), values.take(np.flatnonzero(own)))
 
-class Window(NamedTuple):
-    """A context before a comment. `recent` counts the negatives among the last `trend`."""
-
-    size: int
-    negatives: int
-    recent: int
-    weight: float
-    total: float
-
-
-@helper
-def _read_window(event: Struct, rows: StructArray, index: Index, own: int, options: Struct) -> Window:
-    size, negatives, recent, weight, total = 0, 0, 0, 0.0, 0.0
-    for back in range(options.hours if event.kind == KEYWORD else 1):
-        number = index[slot_of(rows, index, event.high, _low_key(event, back))] if back else own
-        if number >= 0:
-            row = rows[number]
-            for bit in range(min(row.size, options.trend - size) if options.rule == _PAPER else 0):
-                recent += int(np.int64(row.recent >> np.uint64(bit) & np.uint64(1)))
-            faded = 1 - weight * (1 - CONTEXT_MEMORY)  # CONTEXT_MEMORY to the power of the later rows' comments
-            size, negatives = size + row.size, negatives + row.negatives
-            weight, total = weight + faded * row.weight, total + faded * row.total
-    return Window(size, negatives, recent, weight, total)
-
-
-@helper
-def _judge(event: Struct, verdict: Struct, window: Window, stream: Struct, options: Struct) -> None:
-    raw = event.negative / ONE
-    verdict.size, verdict.share = (
-        window.size,
-        to_fixed_point(window.negatives / window.size) if window.size else NO_SCORE,
-    )
-    if event.label != UNKNOWN and options.rule == _PAPER:
-        weights = options.z, options.w1, options.w2
-        verdict.negative = to_fixed_point(
-            paper_rule(raw, window.size, window.negatives, window.recent, options.trend, *weights)
-        )
-    elif event.label != UNKNOWN and options.rule == _ADAPTIVE:
-        verdict.negative = to_fixed_point(adaptive_rule(raw, window.weight, window.total, stream))
-    if event.label <= NEGATIVE:
-        verdict.label = label_of(verdict.negative, event.neutral, True)
-        learn(raw, window.weight, window.total, stream)
-
-
-@helper
-def _count(event: Struct, row: Struct) -> None:
-    row.size, row.negatives = row.size + 1, row.negatives + event.label
-    row.recent = row.recent << np.uint64(1) | np.uint64(event.label)
-    row.weight, row.total = row.weight * CONTEXT_MEMORY + 1, row.total * CONTEXT_MEMORY + event.negative / ONE
-
-
-@helper
-def _begin(event: Struct, row: Struct, rows: StructArray, index: Index, stream: Struct, options: Struct) -> None:
-    row.kind = event.kind
-    for back in range(1, options.hours if event.kind == KEYWORD else 1):
-        number = index[slot_of(rows, index, event.high, _low_key(event, back))]
-        if number >= 0:
-            continue_watch(row, rows[number])
-            return
-    begin_watch(row, stream)
+    def _drop_notes(self, removed: StructArray) -> None:
+        if owners := set(removed[removed["has_note"] > 0][["high", "low"]].tolist()):
+            self.notes.drop_those_of(owners)
 
 
 @kernel
-def _correct(
+def _process(
     events: StructArray,
     entries: Ints,
     first: int,
     verdicts: StructArray,
     signals: StructArray,
-    rows: StructArray,
-    index: Index,
-    changed: Index,
-    counters: Ints,
+    table: TableArrays,
+    history: TableArrays,
     streams: StructArray,
+    openings: StructArray,
     all_options: StructArray,
     now: int,
 ) -> tuple[int, int]:
-    """Returns the first entry for whose row there was no room, and the number of signals."""
-    options, count = all_options[0], 0
+    """Returns the first entry for whose rows there may be no room, and the number of signals."""
+    options, count, scratch = all_options[0], 0, np.empty(SCRATCH)
     for i in range(first, len(entries)):
         event, verdict = events[entries[i]], verdicts[entries[i]]
         verdict.negative, verdict.label, verdict.size, verdict.share = event.negative, event.label, 0, NO_SCORE
         if event.kind == NO_CONTEXT:
             continue
-        polar, low, stream = event.label <= NEGATIVE, _low_key(event, 0), streams[event.kind - THREAD]
-        slot = slot_of(rows, index, event.high, low)
-        if index[slot] < 0 and polar:
-            if counters[COUNT] == len(rows):
-                return i, count
-            _begin(event, add_row(rows, index, counters, slot, event.high, low), rows, index, stream, options)
+        if not (has_room(table, _ROWS_PER_ENTRY) and has_room(history, 1)):
+            return i, count
+        # 1. Correct the score by the context's window.
+        polar, side = event.label <= NEGATIVE, int(event.kind != THREAD)
+        high, low = (_STREAM_KEY, _STREAM_KEY) if event.kind == STREAM else (event.high, window_key(event, 0))
+        number = find_or_add_row(table, high, low, event.kind) if polar else find_row(table, high, low)
         if event.is_primary:
-            window = _read_window(event, rows, index, index[slot], options)
-            _judge(event, verdict, window, stream, options)
-        if index[slot] >= 0:
-            touch(rows, changed, counters, index[slot], now)
-        if polar:
-            _count(event, rows[index[slot]])
-            minute, signal = 0 if event.time_ms == NO_TIME else event.time_ms // 60_000, signals[count]
-            signal.entry, signal.row = entries[i], low
-            signal.kind = watch(event, minute, rows[index[slot]], stream, options, signal)
-            count += signal.kind != NOTHING
+            correct_score(event, verdict, table, number, streams[side], options)
+        if number >= 0:
+            touch(table, number, now)
+        if not polar:
+            continue
+        # 2. Find the row that holds the state of the context's alerts, and count the comment.
+        row = window_row = table.rows[number]
+        if event.kind == KEYWORD:
+            number = find_or_add_row(table, high, event.low, _KEYWORD_ALERTS)
+            row = table.rows[number]
+            touch(table, number, now)
+            if not row.size:
+                adopt_hours(event, row, table, options.hours)
+            count_comment(event, window_row)
+        elif row.version == 1:
+            upgrade_row(row, table.version)
+        count_comment(event, row)
+        # 3. Watch for an alert.
+        signal = signals[count]
+        signal.entry = entries[i]
+        signal.kind = detect(event, row, history, openings[side], scratch, options.threshold, now, signal)
+        count += signal.kind != NOTHING
     return len(entries), count

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -43,13 +44,9 @@ class Scorer:
     def score_read(self, comments: Comments, dropped: Dropped, sent: Ints) -> tuple[Routed, Dropped]:
         """Score comments that the intake has already read. `sent` has each record's Kafka timestamp."""
         events, texts, data, partitions, owners = route(
-            comments.texts,
-            comments.ids,
-            comments.threads,
-            comments.carried,
-            comments.times,
+            comments,
             sent[comments.rows] if dropped else sent,
-            *self.model.score(comments.texts),
+            self.model.score(comments.texts),
             self.keywords.find(comments.texts),
             self.keywords.plain,
             self.keywords.quoted,
@@ -73,8 +70,9 @@ def group_by_partition(partitions: Ints, partition_count: int) -> Iterator[tuple
 class Corrector:
     """The second stage without a broker: every partition of the table in one process."""
 
-    def __init__(self, settings: Settings) -> None:
-        self._partitions = [PartitionState(settings) for _ in range(settings.partitions)]
+    def __init__(self, settings: Settings, **options: Any) -> None:
+        """`options` go to each `PartitionState`."""
+        self._partitions = [PartitionState(settings, **options) for _ in range(settings.partitions)]
 
     def correct(
         self, events: StructArray, partitions: Ints, now: float, parts: Parts | None = None
@@ -82,8 +80,7 @@ class Corrector:
         """Each event's verdict and, given the entries' `parts`, the alerts in order."""
         verdicts, raised = np.empty(len(events), VERDICT), []
         for partition, entries in group_by_partition(partitions, len(self._partitions)):
-            contexts = self._partitions[partition]
-            raised += contexts.correct(events, entries, verdicts, now, parts)
-            contexts.table.forget_changes()
-            contexts.table.notes.changed.clear()
+            state = self._partitions[partition]
+            raised += state.correct(events, entries, verdicts, now, parts)
+            state.forget_changes()
         return verdicts, [alert for _, alert in sorted(raised)]

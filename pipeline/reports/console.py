@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any
 import click
 import msgspec
 
+from pipeline.alerts import wording
+from pipeline.messages import Alert
 from pipeline.system.terminal import printable
 
 if TYPE_CHECKING:
@@ -38,8 +40,9 @@ TABLES: dict[str, list[Column]] = {
     ],
     "alerts": [
         ("context", 24, lambda alert: alert["context"]),
-        ("negative", 24, lambda alert: f"{alert['share']:.0%} of {alert['comments']}, was {alert['baseline']:.0%}"),
-        ("latest", 0, lambda alert: alert["examples"][-1]["snippet"]),
+        ("kind", 9, lambda alert: alert.get("kind", "souring")),
+        ("about", 24, lambda alert: ", ".join(alert.get("about", ()))),
+        ("evidence", 0, lambda alert: wording.evidence(msgspec.convert(alert, Alert))),
     ],
     "aspects": [
         ("id", 24, lambda message: message["id"]),

@@ -3,7 +3,8 @@
 from pipeline.reports.charts import Axis, Points, bar_chart, line_chart
 from pipeline.reports.evaluation import Evaluation
 from pipeline.reports.evaluation_text import headline_tables, summary, two_class_note, two_class_tables
-from pipeline.reports.page import plain, render
+from pipeline.reports.page import render
+from pipeline.system.text import one_line
 
 
 def evaluation_page(result: Evaluation, source: str) -> str:
@@ -31,4 +32,4 @@ def evaluation_page(result: Evaluation, source: str) -> str:
         (summary(result), headline_tables(result), [confusion]),
         (two_class_note(result), two_class_tables(result), charts),
     ]
-    return render("evaluation.html", title=f"Evaluation of {source}", parts=parts, plain=plain)
+    return render("evaluation.html", title=f"Evaluation of {source}", parts=parts, plain=one_line)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from pipeline.alerts import wording
 from pipeline.classifier.labels import LABELS, NEGATIVE, POSITIVE
 from pipeline.classifier.model import Model
 from pipeline.files.scoring import Corrected
@@ -10,8 +11,9 @@ from pipeline.reports import mood_aspects, mood_timeline
 from pipeline.reports.mood_contexts import LARGE, AlertCollector, ContextRanking, entries_in
 from pipeline.reports.mood_sample import ReservoirSample
 from pipeline.reports.mood_words import WordCounts
-from pipeline.reports.page import plain, render
+from pipeline.reports.page import render
 from pipeline.settings import Settings
+from pipeline.system.text import one_line
 
 _SAMPLE, _CONTEXT_SAMPLE = 20_000, 500
 
@@ -56,7 +58,7 @@ class MoodReport:
         ]
         return render(
             "mood.html",
-            title=plain(title, 200),
+            title=one_line(title, 200),
             total=int(self._labels.sum()),
             labels=dict(zip(LABELS, self._labels.sum(axis=0).tolist(), strict=True)),
             to_negative=int(self._labels[POSITIVE, NEGATIVE]),
@@ -74,7 +76,8 @@ class MoodReport:
             snippets_only=not any(said.whole for said in items),
             opinions=mood_aspects.opinions([said.text for said in items if said.text], self._settings),
             model=model.name,
-            plain=plain,
+            wording=wording,
+            plain=one_line,
             moment=mood_timeline.moment,
             percent=_percent,
         )

@@ -8,7 +8,7 @@ import numpy as np
 
 from pipeline.classifier.labels import NEGATIVE
 from pipeline.columnar.spans import Ints
-from pipeline.context.events import NO_CONTEXT, Scored
+from pipeline.context.events import KEYWORD, THREAD, Scored
 from pipeline.messages import Alert
 
 LARGE = 20  # comments that take a side
@@ -33,7 +33,9 @@ class ContextRanking:
         self._names: dict[int, str] = {}  # of the large ones
 
     def add(self, scored: Scored) -> None:
-        entries = np.flatnonzero((scored.events["kind"] != NO_CONTEXT) & (scored.events["label"] <= NEGATIVE))
+        entries = np.flatnonzero(
+            np.isin(scored.events["kind"], (THREAD, KEYWORD)) & (scored.events["label"] <= NEGATIVE)
+        )
         own, negative = scored.events["high"][entries], scored.events["label"][entries] == NEGATIVE
         keys, owners = np.unique(np.concatenate([self._keys, own]), return_inverse=True)
         self._sided = np.bincount(owners, np.concatenate([self._sided, np.ones(len(own))])).astype(np.int64)

@@ -23,7 +23,7 @@ class Stored(msgspec.Struct, kw_only=True):
 
 
 class Checkpoint(msgspec.Struct):
-    """Version 1 lacks `leader_epoch` and `newest`. The release that wrote it refuses version 2, so the two never run together."""
+    """Version 1 ends with `streams`. The release that wrote it refuses version 2, so the two never run together."""
 
     topic_id: str
     offset: int
@@ -32,6 +32,8 @@ class Checkpoint(msgspec.Struct):
     streams: list[tuple[float, ...]] = []  # what the adaptive rule has learnt
     leader_epoch: int | None = None  # of the record before `offset`, to detect a truncated log
     newest: int | None = None  # the highest serial among the rows
+    history_serial: int = 0
+    openings: list[tuple[float, ...]] = []  # how new contexts have started
     v: int = 2
 
 

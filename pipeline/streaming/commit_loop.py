@@ -130,8 +130,8 @@ class CommitLoop:
                 wait([own[-1].done], _SLOW_STAGE_SECONDS)
 
     def _check_topics(self) -> None:
-        if self._producer:
-            self._producer.poll()
+        if self._producer and not self._sent and self._clients.member.id:
+            self._current_producer()
         for task in self._manager.tasks.values():
             if task.ready and is_another_topic(task.committed.topic_id, self._topics[task.stage.source].id):
                 raise TryAgain(f"{task.tp.topic} was deleted and made again")
@@ -169,7 +169,7 @@ class CommitLoop:
 
     def _current_producer(self) -> TransactionalProducer:
         member_id = self._clients.member.id
-        if not self._producer or self._producer_for != member_id:
+        if not (self._producer and self._producer_for == member_id and self._producer.is_reusable()):
             self._producer = None  # close the old producer before the new one starts
             self._producer, self._producer_for = self._clients.new_producer(member_id), member_id
         return self._producer
@@ -195,15 +195,13 @@ class CommitLoop:
             if is_another_topic(inputs[topic], answer()):
                 raise TryAgain(f"{topic} was deleted and made again")
         # 3. Commit.
-        if not producer.commit():
-            self._producer = None
+        producer.commit()
         self.reached("committed")
         # 4. Count.
         done, self._uncommitted, self._sent, self._pause = self._uncommitted, [], 0, 0.0
         self._policy.committed(self._clock())
         self._count(changed, done)
-        if not self._producer:
-            self._current_producer()
+        self._current_producer()  # replaces it now if need be
 
     def _checkpoints(self, tasks: list[PartitionTask]) -> Write:
         keys = Spans.of([checkpoints.key_of(task.stage.name, task.tp) for task in tasks])

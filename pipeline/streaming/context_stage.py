@@ -9,8 +9,8 @@ import msgspec
 import numpy as np
 
 from pipeline.columnar.spans import Spans
+from pipeline.context.adaptive import STREAM_STATISTICS
 from pipeline.context.events import VERDICT, Scored
-from pipeline.context.table import SERIAL
 from pipeline.errors import TryAgain
 from pipeline.intake.rejects import Reject
 from pipeline.job.partition_state import PartitionState
@@ -25,6 +25,7 @@ from pipeline.settings import Settings
 from pipeline.streaming import metrics, origins
 from pipeline.streaming.bootstrap import START_OVER
 from pipeline.streaming.checkpoints import Checkpoint
+from pipeline.streaming.freshness import Freshness, input_time_header
 from pipeline.streaming.outbox import BY_KEY, Outbox
 from pipeline.streaming.poison_records import NOT_THE_RECORDS_FAULT, PoisonFilter
 from pipeline.streaming.samples import TOPICS, sample_batch
@@ -50,6 +51,7 @@ class ContextStage(Stage):
         self, settings: Settings, topics: Mapping[str, Topic], table: MutableMapping[int, PartitionState]
     ) -> None:
         self._settings, self._changelog, self._table = settings, topics["contexts-changelog"].name, table
+        self._freshness = Freshness(settings)
         self._poison = PoisonFilter(self.name, self._canary)
 
     def restore(
@@ -58,17 +60,23 @@ class ContextStage(Stage):
         restored = {partition: PartitionState(self._settings) for partition in checkpoints}
         tps = [TopicPartition(self._changelog, partition) for partition in checkpoints]
         for tp, records in reader.read(reader.offset_ranges(tps, wait=True), wanted):
-            restored[tp.partition].table.load(records.keys(), records.values)
+            restored[tp.partition].load(records.keys(), records.values)
         for partition, checkpoint in checkpoints.items():
-            table = restored[partition].table
+            table, history = restored[partition].table, restored[partition].history
             table.loaded(checkpoint.serial)
-            if len(table) != checkpoint.rows or checkpoint.newest not in (None, table.newest_serial):
+            history.loaded(checkpoint.history_serial)
+            rows = len(table) + len(history)
+            if rows != checkpoint.rows or checkpoint.newest not in (None, table.newest_serial):
                 raise StateMismatch(
-                    f"partition {partition} of {self._changelog} holds {len(table):,} rows where {checkpoint.rows:,} "
-                    f"{'others ' * (len(table) == checkpoint.rows)}were committed, so it or the checkpoints were "
+                    f"partition {partition} of {self._changelog} holds {rows:,} rows where {checkpoint.rows:,} "
+                    f"{'others ' * (rows == checkpoint.rows)}were committed, so it or the checkpoints were "
                     f"deleted or changed: restore them, or {START_OVER}"
                 )
-            restored[partition].streams[: len(checkpoint.streams)] = checkpoint.streams
+            statistics = [
+                sums[: len(STREAM_STATISTICS.names or ())] for sums in checkpoint.streams
+            ]  # version 1 has more
+            restored[partition].streams[: len(statistics)] = statistics
+            restored[partition].openings[: len(checkpoint.openings)] = checkpoint.openings
         return {**restored}
 
     def open(self, partition: int, state: object) -> None:
@@ -100,33 +108,42 @@ class ContextStage(Stage):
             except Exception as error:
                 raise StateCorrupted from error
 
-    def _log_changes(self, chunk: Chunk, contexts: PartitionState) -> None:
-        table, outbox, checkpoint = contexts.table, chunk.outbox, chunk.checkpoint
-        outbox.add("contexts-changelog", chunk.tp.partition, *table.flush())
-        if table.notes.changed:
-            keys, notes = table.notes.flush()
-            outbox.add("contexts-changelog", chunk.tp.partition, Spans.of(keys), Spans.of(notes))
+    def _log_changes(self, chunk: Chunk, state: PartitionState) -> None:
+        table, history, checkpoint = state.table, state.history, chunk.checkpoint
+        for keys, values in state.flush():
+            chunk.outbox.add("contexts-changelog", chunk.tp.partition, keys, values)
         checkpoint.rows, checkpoint.serial, checkpoint.newest = (
-            len(table),
-            int(table.counters[SERIAL]),
+            len(table) + len(history),
+            table.serial,
             table.newest_serial,
         )
-        checkpoint.streams = [tuple(sums) for sums in contexts.streams.tolist()]
-        if evictions := table.evictions:
-            table.evictions = 0
-            outbox.once_committed.append(lambda: metrics.EVICTIONS.inc(evictions))
+        checkpoint.streams, checkpoint.openings = (
+            [tuple(row) for row in own.tolist()] for own in (state.streams, state.openings)
+        )
+        checkpoint.history_serial = history.serial
+        if evictions := table.evictions + history.evictions:
+            table.evictions = history.evictions = 0
+            chunk.outbox.once_committed.append(lambda: metrics.EVICTIONS.inc(evictions))
 
-    def _correct(self, contexts: PartitionState, scored: Scored, outbox: Outbox) -> None:
+    def _correct(self, state: PartitionState, scored: Scored, outbox: Outbox) -> None:
         verdicts = np.empty(len(scored.events), VERDICT)
-        raised = contexts.correct(scored.events, np.arange(len(verdicts)), verdicts, time.time(), scored.part)
+        raised = state.correct(scored.events, np.arange(len(verdicts)), verdicts, time.time(), scored.part)
         outbox.add("sentiment", BY_KEY, *encode_results(scored, verdicts))
         outbox.once_committed.append(lambda: metrics.RESULTS.counters.add(scored, verdicts))
-        if alerts := [alert for _, alert in raised]:
-            limit = outbox.limit("alerts") - OVERHEAD - MAX_NAME_BYTES - 16
-            keys = Spans.of([alert.context for alert in alerts])
-            outbox.add("alerts", BY_KEY, keys, Spans.of([_fitted(alert, limit) for alert in alerts]))
-            cooldown = max(60, 60 * self._settings.alert_cooldown)
-            outbox.once_committed.append(lambda: metrics.RESULTS.count_alerts(alerts, cooldown))
+        if raised:
+            self._write_alerts(
+                [alert for _, alert in raised], [int(scored.texts["sent_ms"][n]) for n, _ in raised], outbox
+            )
+
+    def _write_alerts(self, alerts: list[Alert], input_times: list[int], outbox: Outbox) -> None:
+        limit, now_ms = outbox.limit("alerts") - OVERHEAD - MAX_NAME_BYTES - 64, time.time() * 1000
+        keys, values = Spans.of([alert.context for alert in alerts]), Spans.of([_fitted(a, limit) for a in alerts])
+        outbox.add("alerts", BY_KEY, keys, values, list(map(input_time_header, input_times)))
+        current = [
+            a for a, sent in zip(alerts, input_times, strict=True) if not self._freshness.is_stale(a, sent, now_ms)
+        ]
+        seconds = max(60, 60 * self._settings.alert_cooldown)
+        outbox.once_committed.append(lambda: metrics.RESULTS.count_alerts(alerts, current, seconds))
 
     def _canary(self) -> None:
         plain = msgspec.structs.replace(self._settings, field=(), where=(), model="fast")
@@ -139,9 +156,9 @@ class ContextStage(Stage):
             return chunk.outbox.dead_letter([chunk.dead_letter(row, _NOT_OURS)])
 
         def attempt(entries: slice) -> None:
-            contexts, outbox = copy.deepcopy(self._table[chunk.tp.partition]), Outbox(chunk.outbox.topics)
-            self._correct(contexts, scored.take(entries), outbox)
-            self._table[chunk.tp.partition] = contexts
+            state, outbox = copy.deepcopy(self._table[chunk.tp.partition]), Outbox(chunk.outbox.topics)
+            self._correct(state, scored.take(entries), outbox)
+            self._table[chunk.tp.partition] = state
             chunk.outbox.merge(outbox)
 
         def on_poison(entry: int, reject: Reject) -> None:

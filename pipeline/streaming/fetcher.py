@@ -17,6 +17,7 @@ from pipeline.kafka.records import TopicPartition, runs, topic_partition_of
 from pipeline.settings import Settings
 
 _STEP = 256  # records per call of `consume`: few, since each may be a megabyte
+_PAUSE_SECONDS, _BUSY_PAUSE_SECONDS = 0.02, 0.002  # between calls that find the queue empty
 
 
 class FetchedRecords(NamedTuple):
@@ -83,14 +84,18 @@ class Fetcher:
         deadline, fetched, size = time.monotonic() + seconds, list[FetchedRecords](), 0
         with translated("a fetch"):
             while size < max_bytes:
-                more = self._consumer.consume(_STEP, max(0.0, deadline - time.monotonic()))
-                if not (fetched or more) and idle_seconds and (first := self._consumer.poll(idle_seconds)) is not None:
+                # Without a timeout, a call takes no more than librdkafka's queue holds, which bounds memory.
+                more, left = self._consumer.consume(_STEP, 0), deadline - time.monotonic()
+                idle = idle_seconds and left <= 0 and not (fetched or more)
+                if idle and (first := self._consumer.poll(idle_seconds)) is not None:
                     more = [first, *self._consumer.consume(_STEP - 1, 0)]
                 for run in runs(more):
                     fetched.append(FetchedRecords(run, sum(map(len, run))))
                     size += fetched[-1].size + 100 * len(run)
-                if len(more) < _STEP:
-                    break
+                if len(more) < _STEP and size < max_bytes:
+                    if left <= 0:
+                        break
+                    time.sleep(min(left, _BUSY_PAUSE_SECONDS if self.has_more else _PAUSE_SECONDS))
         self.has_more = size >= max_bytes
         for records in fetched:
             run = records.messages

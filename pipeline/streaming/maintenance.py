@@ -4,22 +4,19 @@ import contextlib
 import logging
 import re
 import threading
-import uuid
-from collections.abc import Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Collection, Iterator, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
 from kafka import TopicPartition as AdminPartition
 from kafka import errors
 
-from pipeline.columnar.spans import Spans
-from pipeline.errors import MoodvaneError
+from pipeline.errors import MoodvaneError, TryAgain
 from pipeline.kafka.admin import admin_client
 from pipeline.kafka.records import TopicPartition
 from pipeline.kafka.topics import SMALLEST_LIMIT, Topic, describe_topics
 from pipeline.settings import Settings
-from pipeline.streaming import checkpoints
-from pipeline.streaming.outbox import Write
+from pipeline.streaming.lost_markers import write_lost_markers
 from pipeline.streaming.producer import TransactionalProducer
 from pipeline.streaming.stage import Stage
 
@@ -42,7 +39,7 @@ class Maintenance:
         self._local = threading.local()  # each thread's admin client
         self._sweeper = ThreadPoolExecutor(1, "sweeper")
         self._sweeping = threading.Semaphore(2)  # one sweep runs, and one may wait
-        self._ending: set[str] = set()
+        self._troubles = self._troubles_swept = 0  # how many were reported, and how many a sweep has covered
         self._warned = False
 
     def refresh_topics(self) -> dict[str, Topic]:
@@ -61,14 +58,24 @@ class Maintenance:
             with self._admin() as admin:
                 admin.delete_records({AdminPartition(*tp): offset for tp, offset in offsets.items()})
         except MoodvaneError as error:
-            if not self._warned:
+            if not self._warned and "Kafka answered" in str(error):  # a refusal, rather than an outage
                 self._warned = True
                 log.warning("cannot delete committed records, so %s grows: %s", self.topics["scored"].name, error)
 
-    def sweep_soon(self) -> None:
-        """Start ending abandoned transactions, which block every `read_committed` consumer. Returns at once."""
+    def sweep_soon(self, after_trouble: bool = False) -> None:
+        """Start ending abandoned transactions, which block every `read_committed` consumer. Returns at once.
+
+        With `after_trouble`, sweeps also look for lost markers, until one of them has done so without an error.
+        """
+        self._troubles += after_trouble
         if self._sweeping.acquire(blocking=False):
-            self._sweeper.submit(self._sweep).add_done_callback(lambda _: self._sweeping.release())
+            self._sweeper.submit(self._sweep).add_done_callback(self._swept)
+
+    def write_lost_markers(self, transactional_ids: Collection[str]) -> None:
+        """Raises TryAgain. No producer may be using one of the ids meanwhile."""
+        written = [topic.name for name, topic in self.topics.items() if name != "comments"]
+        with self._admin() as admin:
+            write_lost_markers(admin, written, transactional_ids)
 
     def fence_first_release(self, stage: Stage, tps: list[TopicPartition]) -> None:
         """Fence producers of the release that wrote version 1 checkpoints. It used a transactional id for each partition."""
@@ -79,38 +86,37 @@ class Maintenance:
 
     def _sweep(self) -> None:
         """Abort the open transactions of workers that have left the group. If this fails, they time out instead."""
-        listed, _ = self._transactions()
+        troubles, (listed, complete) = self._troubles, self._transactions()
+        wanted = ("Ongoing", "Prepare", "Complete") if troubles > self._troubles_swept else "Ongoing"
+        departed = self._of_departed_workers({name for name, state in listed.items() if state.startswith(wanted)})
+        for name in departed:
+            if listed[name] == "Ongoing":
+                log.info("aborting the open transaction of a worker that has left the group")
+                self._fence(name)
+        if finished := [name for name in departed if listed[name].startswith("Complete")]:
+            self.write_lost_markers(finished)
+        if complete and not any(listed[name].startswith("Prepare") for name in departed):
+            self._troubles_swept = troubles
+
+    def _swept(self, sweep: Future[None]) -> None:
+        self._sweeping.release()
+        if error := sweep.exception():
+            log.log(logging.DEBUG if isinstance(error, MoodvaneError) else logging.ERROR, "a sweep failed: %r", error)
+
+    def _of_departed_workers(self, transactional_ids: set[str]) -> list[str]:
+        """Those of the ids whose worker is no longer in its group. List them first: a worker joins before it writes."""
+        departed: list[str] = []
         for job, group in self._settings.groups().items():
             ours = re.escape(transactional_id(self._settings, job, "")) + "[^.]+"
-            if not (
-                ongoing := {name for name, state in listed.items() if state == "Ongoing" and re.fullmatch(ours, name)}
-            ):
-                continue
-            with self._admin() as admin:  # list members second: a worker joins the group before it begins a transaction
-                described = admin.describe_groups([group])[group]
-            if described["error"]:  # a former coordinator answers with an error and no members
-                continue
-            members = described["members"]
-            for name in ongoing - {transactional_id(self._settings, job, member["member_id"]) for member in members}:
-                log.info("aborting the open transaction of a worker that has left group %s", group)
-                self._fence(name)
-        ending = {
-            n
-            for n, state in listed.items()
-            if state.startswith("Prepare") and n.startswith(f"{self._settings.prefix}.")
-        }
-        if ending & self._ending:
-            self._wake_coordinator()
-        self._ending = ending
-
-    def _wake_coordinator(self) -> None:
-        """Commit a dummy transaction. A broker that restarted during a commit writes its markers only when another one ends."""
-        producer = self._fence(f"{self._settings.prefix}.wake.{uuid.uuid4()}")
-        producer.begin()
-        producer.write(
-            [Write(self.topics["checkpoints"].name, checkpoints.PARTITION, Spans.of(["wake"]), Spans.nulls(1))]
-        )
-        producer.commit()
+            if names := {name for name in transactional_ids if re.fullmatch(ours, name)}:
+                with self._admin() as admin:
+                    described = admin.describe_groups([group])[group]
+                if described["error"]:  # a former coordinator answers with an error and no members
+                    raise TryAgain(f"cannot describe group {group}")
+                departed += names - {
+                    transactional_id(self._settings, job, m["member_id"]) for m in described["members"]
+                }
+        return departed
 
     def _fence(self, name: str) -> TransactionalProducer:
         return TransactionalProducer(self._settings, name, SMALLEST_LIMIT)

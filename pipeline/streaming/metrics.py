@@ -1,5 +1,6 @@
 """Every metric, declared and explained. Counts of comments rise only once their transaction has committed."""
 
+import itertools
 import threading
 import time
 from collections import Counter as Tally
@@ -13,8 +14,9 @@ from prometheus_client.registry import Collector
 
 from pipeline.classifier.labels import LABELS, NEGATIVE, POSITIVE
 from pipeline.intake.rejects import Reason
-from pipeline.messages import Alert
+from pipeline.messages import Alert, AlertKind
 from pipeline.streaming.counters import LATENCY_BOUNDS_MS, MAX_KEYWORDS, ResultCounters
+from pipeline.system.text import one_line
 
 MAX_IN_ALERT = 20
 MAX_ASPECTS = 200
@@ -46,10 +48,10 @@ _LATENCY = _family(
 _IN_ALERT = _family(
     GaugeMetricFamily,
     "moodvane_context_in_alert_ratio",
-    f"The negative share that set off an alert, for the newest {MAX_IN_ALERT} contexts that are in their cool-down.",
-    "context",
+    f"The negative share of an alert that is within its cool-down, for the newest {MAX_IN_ALERT}; not of old input.",
+    *("context", "alert_kind"),
 )
-ALERTS = Counter("moodvane_alerts_total", "Alerts, by kind of context.", ["kind"])
+ALERTS = Counter("moodvane_alerts_total", "Alerts, by `kind` of context and by `alert_kind`.", ["kind", "alert_kind"])
 WEBHOOK_POSTS = Counter(
     "moodvane_webhook_posts_total", "Webhook posts, by outcome: delivered, failed, refused or stale.", ["outcome"]
 )
@@ -79,9 +81,11 @@ TABLE_ROWS = Gauge("moodvane_table_rows", "Rows in this worker's partitions of t
 EVICTIONS = Counter("moodvane_table_evictions_total", "Rows removed early because a partition was full.")
 BUILD = Gauge("moodvane_build_info", "Always 1; its labels name the version and the model.", ["version", "model"])
 
-for _counter, _values in ((DEAD_LETTERS, get_args(Reason)), (ALERTS, ("thread", "keyword"))):
-    for _value in _values:
-        _counter.labels(_value)  # export a zero, so that `rate` sees the first increase
+# Export zeros, so that `rate` sees the first increase.
+for _reason in get_args(Reason):
+    DEAD_LETTERS.labels(_reason)
+for _labels in (*itertools.product(("thread", "keyword"), get_args(AlertKind)), ("stream", "surge")):
+    ALERTS.labels(*_labels)
 
 _PAIRS = [*((label, label) for label in range(len(LABELS))), (POSITIVE, NEGATIVE), (NEGATIVE, POSITIVE)]
 
@@ -89,15 +93,17 @@ _PAIRS = [*((label, label) for label in range(len(LABELS))), (POSITIVE, NEGATIVE
 class _Results(Collector):
     def __init__(self) -> None:
         self.counters = ResultCounters(())
-        self._in_alert: dict[str, tuple[float, float]] = {}  # the share, and until when
+        self._in_alert: dict[str, tuple[Alert, float]] = {}  # by context: its alert, and until when
         self._lock = threading.Lock()
 
-    def count_alerts(self, alerts: Iterable[Alert], seconds: float) -> None:
+    def count_alerts(self, alerts: Iterable[Alert], current: Iterable[Alert], seconds: float) -> None:
+        """Count all `alerts`, and show the `current` ones for so many seconds."""
         for alert in alerts:
-            ALERTS.labels(alert.context.partition(":")[0]).inc()
-            with self._lock:
-                self._in_alert.pop(name := alert.context[:100], None)
-                self._in_alert[name] = alert.share, time.monotonic() + seconds
+            ALERTS.labels(alert.context.partition(":")[0], alert.kind).inc()
+        with self._lock:
+            for alert in current:
+                self._in_alert.pop(name := one_line(alert.context, 100), None)
+                self._in_alert[name] = alert, time.monotonic() + seconds
                 if len(self._in_alert) > MAX_IN_ALERT:
                     del self._in_alert[next(iter(self._in_alert))]
 
@@ -120,9 +126,9 @@ class _Results(Collector):
             [], list(zip(bounds, counters.latencies.cumsum().tolist(), strict=True)), counters.latency_seconds
         )
         with self._lock:
-            for context, (share, until) in self._in_alert.items():
+            for context, (alert, until) in self._in_alert.items():
                 if time.monotonic() < until:
-                    in_alert.add_metric([context], share)
+                    in_alert.add_metric([context, alert.kind], alert.share)
         yield from (comments, turned, by_keyword, turned_by_keyword, unknown, latency, in_alert)
 
 

@@ -56,6 +56,8 @@ class TransactionalProducer:
         self._producer = clients.producer(settings, limit, self._events, options)
         self._thread = ThreadPoolExecutor(1, "offsets")
         self._call(self._producer.init_transactions)
+        self._producer.poll(0)
+        self._events.failures, self._slow_commit = [], False
 
     def begin(self) -> None:
         self._call(lambda _: self._producer.begin_transaction())
@@ -94,21 +96,19 @@ class TransactionalProducer:
 
         self._call(send)
 
-    def commit(self) -> bool:
-        """Commit, and return whether this producer may be used again.
+    def commit(self) -> None:
+        began = time.monotonic()
+        self._call(self._producer.commit_transaction)
+        self._slow_commit |= time.monotonic() > began + _ATTEMPT_SECONDS
 
-        After a lost connection, EndTxn may have been sent twice. A delayed first copy could then commit half of the
-        next transaction (KIP-890). A new producer has a new epoch, which makes that copy harmless.
+    def is_reusable(self) -> bool:
+        """Whether it may begin another transaction. It also serves callbacks, such as the one that renews a token.
+
+        After a lost connection, EndTxn may have been sent twice. A delayed first copy could then commit half of the next
+        transaction (KIP-890). A new producer has a new epoch, which makes that copy harmless.
         """
         self._producer.poll(0)
-        self._events.failures, began = [], time.monotonic()
-        self._call(self._producer.commit_transaction)
-        self._producer.poll(0)
-        return not self._events.failures and time.monotonic() < began + _ATTEMPT_SECONDS
-
-    def poll(self) -> None:
-        """Serve callbacks, such as the one that renews a token."""
-        self._producer.poll(0)
+        return not (self._events.failures or self._slow_commit)
 
     def _call(self, step: Callable[[float], None]) -> None:
         """Run a step, retrying it on retriable errors for up to the transaction timeout."""

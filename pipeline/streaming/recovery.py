@@ -33,7 +33,7 @@ class Recovery:
         self, stage: Stage, tps: list[TopicPartition], wanted: Callable[[], bool]
     ) -> Future[dict[TopicPartition, Recovered]]:
         """Start recovering some partitions. The future may raise TryAgain or Fatal."""
-        self._maintenance.sweep_soon()  # the last owner may have died inside a transaction
+        self._maintenance.sweep_soon(after_trouble=True)  # the last owner may have died inside a transaction
         return self._threads.submit(self._recover, stage, tps, wanted)
 
     def _recover(

@@ -14,11 +14,11 @@ from pipeline.classifier.model import MAX_NAME_LENGTH
 from pipeline.columnar.byte_ops import copy, put
 from pipeline.columnar.compiled import kernel
 from pipeline.columnar.spans import Bytes, Ints, Spans, read_only
-from pipeline.context.events import EVENT, KEYWORD, TEXT, Scored, StructArray, text_size
+from pipeline.context.events import EVENT, STREAM, TEXT, Scored, StructArray, text_size
 from pipeline.errors import SettingsError
 from pipeline.kafka.records import OVERHEAD
 
-MAGIC, VERSION = b"MVS", 1
+MAGIC, VERSION = b"MVS", 2  # version 1 has the same layout, without links and entries of the stream
 _HEAD = struct.Struct("<3sBBI")
 _MODEL_NAME = re.compile(rb"[A-Za-z0-9._-]{1,%d}" % MAX_NAME_LENGTH)
 _EVENT_BYTES, _TEXT_BYTES = EVENT.itemsize, TEXT.itemsize
@@ -45,7 +45,7 @@ def unpack(values: Spans) -> Iterator[tuple[slice, Scored | None]]:
         start = int(values.starts[first])
         value = values.data[start : values.ends[first]].data
         magic, version, length, _ = _HEAD.unpack_from(value) if len(value) >= _HEAD.size else (b"", 0, 0, 0)
-        if magic == MAGIC and version != VERSION:
+        if magic == MAGIC and not 1 <= version <= VERSION:
             raise SettingsError(f"`scored` holds format {version}, which this release cannot read: upgrade Moodvane")
         end, model = first, bytes(value[_HEAD.size : _HEAD.size + length])
         if magic == MAGIC and _MODEL_NAME.fullmatch(model):  # the name is copied into results unescaped
@@ -115,7 +115,7 @@ def _unpack(values: Spans, first: int, head: int) -> tuple[StructArray, StructAr
         copy(raw_texts, entry * _TEXT_BYTES, data, start + count * _EVENT_BYTES, at)
         for i in range(entry, entry + count):
             texts[i].at, at = at, at + text_size(texts[i])
-            sound &= events[i].label <= UNKNOWN and events[i].kind <= KEYWORD
+            sound &= events[i].label <= UNKNOWN and events[i].kind <= STREAM
             sound &= max(events[i].negative, events[i].neutral) <= ONE
         if at != values.ends[row] or not sound:
             break

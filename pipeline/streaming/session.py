@@ -42,6 +42,7 @@ class Session:
         self.manager: TaskManager | None = None
         self._maintenance, self._lookups = Maintenance(self._settings, topics), OffsetLookup(self._settings)
         self._credentials, self._renewed = secrets.fingerprint(self._settings), False
+        self._last_transactional_id = ""
         self._purged: dict[object, int] = {}
         for stage in stages:
             app.add_agent(stage)
@@ -79,10 +80,14 @@ class Session:
             loop.close()
 
     def _new_producer(self, member_id: str) -> TransactionalProducer:
-        limit = min(topic.limit for name, topic in self._topics.items() if name != "comments")
-        return TransactionalProducer(
-            self._settings, transactional_id(self._settings, self._config.job, member_id), limit
-        )
+        name = transactional_id(self._settings, self._config.job, member_id)
+        for _ in range(2 * (name == self._last_transactional_id)):  # a new producer erases the last one's outcome
+            with contextlib.suppress(TryAgain):
+                self._maintenance.write_lost_markers([name])
+                break
+        self._last_transactional_id = name
+        limit = min(topic.limit for short, topic in self._topics.items() if short != "comments")
+        return TransactionalProducer(self._settings, name, limit)
 
     def _look_up_ends(self) -> None:
         """Update each task's end offset. It is looked up apart from fetching, so that lag shows even while fetches fail."""

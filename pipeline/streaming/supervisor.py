@@ -19,8 +19,8 @@ _STOP_SECONDS = 10
 _LONGEST_PAUSE = 8
 # Make glibc keep freed memory. Otherwise it maps and page-faults each batch's buffers anew.
 _TUNING = {
-    "MALLOC_MMAP_THRESHOLD_": str(4 << 20),
-    "MALLOC_TRIM_THRESHOLD_": str(16 << 20),
+    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
+    "MALLOC_TRIM_THRESHOLD_": str(64 << 20),
     "OPENBLAS_NUM_THREADS": "1",
 }
 

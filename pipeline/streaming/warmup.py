@@ -2,10 +2,10 @@
 
 import msgspec
 
+from pipeline.alerts.history import BLOCKS
 from pipeline.classifier.loading import load_model
 from pipeline.classifier.model import Model
 from pipeline.columnar.spans import Spans
-from pipeline.context.table import Table
 from pipeline.intake.comments import Intake
 from pipeline.job.partition_state import PartitionState
 from pipeline.settings import Settings
@@ -26,5 +26,5 @@ def sentiment(settings: Settings) -> Model:
     for action in second.outbox.once_committed:
         action()
     metrics.RESULTS.counters = ResultCounters(())
-    Table().load(Spans.of([bytes(16)]), Spans.of([None]))
+    PartitionState(plain).load(Spans.of([bytes(16), bytes(16) + BLOCKS.tag]), Spans.of([None, None]))
     return model

@@ -7,22 +7,24 @@ import logging
 import time
 import urllib.error
 import urllib.request
-from urllib.parse import urlsplit
 
 import msgspec
 
-from pipeline.errors import SettingsError
+from pipeline.alerts import webhook_formats
 from pipeline.intake.rejects import Reject
 from pipeline.kafka.offsets import OffsetLookup, Offsets
 from pipeline.kafka.records import TopicPartition
 from pipeline.messages import Alert
 from pipeline.settings import Settings
-from pipeline.streaming import metrics, slack
+from pipeline.streaming import metrics
+from pipeline.streaming.freshness import Freshness, input_time_of
 from pipeline.streaming.stage import Chunk, Stage
+from pipeline.streaming.webhooks import Webhooks
 
 log = logging.getLogger(__name__)
 
 _HOPELESS = (400, 413, 422)  # about this message; any other failure may pass, or be mended
+_HEADERS = {"Content-Type": "application/json", "User-Agent": "Moodvane"}  # Discord refuses Python's own
 _LONGEST_PAUSE, _LONGEST_ASKED = 60, 3600
 
 
@@ -32,26 +34,17 @@ class _NoRedirects(urllib.request.HTTPRedirectHandler):
 
 
 class WebhookStage(Stage):
-    """The URL is a secret: no message repeats it."""
-
     name, source, affects_health, chunk_size = "webhook", "alerts", False, 1
 
     def __init__(self, settings: Settings) -> None:
-        self._url, self._max_age_ms = settings.alert_webhook or "", int(settings.alert_max_age * 3_600_000)
-        try:
-            url = urlsplit(self._url)
-            sound = url.scheme in ("http", "https") and url.hostname and url.port != 0 and not url.username
-        except ValueError:
-            sound = False
-        if not sound or not all("!" <= character <= "~" for character in self._url):
-            raise SettingsError("--alert-webhook must be an http:// or https:// URL, without spaces or a user name")
+        self._webhooks, self._freshness = Webhooks(settings), Freshness(settings)
         self._open = urllib.request.build_opener(_NoRedirects).open
         for outcome in ("delivered", "failed", "refused", "stale"):
             metrics.WEBHOOK_POSTS.labels(outcome)
 
     def first_offsets(self, lookups: OffsetLookup, tps: list[TopicPartition]) -> Offsets:
         """A webhook that is added later does not page about old alerts."""
-        return lookups.offsets_at(tps, int(time.time() * 1000) - self._max_age_ms)
+        return lookups.offsets_at(tps, int(time.time() * 1000) - self._freshness.max_lag_ms)
 
     def process(self, chunk: Chunk) -> None:
         for row, value in enumerate(chunk.records.values.items()):
@@ -63,18 +56,19 @@ class WebhookStage(Stage):
                 )
                 continue
             # Age is taken when the alert was raised, so an outage of the webhook makes none stale.
-            if alert.time_ms is not None and chunk.records.times[row] - alert.time_ms > self._max_age_ms:
+            if self._freshness.is_stale(alert, input_time_of(chunk.records.messages[row]), chunk.records.times[row]):
                 metrics.WEBHOOK_POSTS.labels("stale").inc()
-            elif status := self._deliver(msgspec.json.encode(slack.message(alert)), chunk):
-                chunk.outbox.dead_letter(
-                    [chunk.dead_letter(row, Reject("WebhookRefused", f"the webhook answered {status}"))]
-                )
+                continue
+            for url, name in self._webhooks.of(alert.context):
+                if status := self._deliver(url, webhook_formats.body(alert, name), chunk):
+                    refusal = Reject("WebhookRefused", f"the webhook answered {status}")
+                    chunk.outbox.dead_letter([chunk.dead_letter(row, refusal)])
 
-    def _deliver(self, body: bytes, chunk: Chunk) -> int | None:
+    def _deliver(self, url: str, body: bytes, chunk: Chunk) -> int | None:
         """Try until it is delivered or the partition is no longer ours. Returns the status if the message is refused for good."""
         pause = 0.5
         while not chunk.dropped.is_set():
-            status, asked = self._post(body)
+            status, asked = self._post(url, body)
             outcome = "delivered" if 200 <= status < 300 else "refused" if status in _HOPELESS else "failed"
             metrics.WEBHOOK_POSTS.labels(outcome).inc()
             if outcome != "failed":
@@ -86,12 +80,10 @@ class WebhookStage(Stage):
             chunk.dropped.wait(wait)
         return None
 
-    def _post(self, body: bytes) -> tuple[int, float]:
+    def _post(self, url: str, body: bytes) -> tuple[int, float]:
         """The status, or 0 without an answer, and the seconds that the server asks us to wait."""
         try:
-            with self._open(
-                urllib.request.Request(self._url, body, {"Content-Type": "application/json"}), timeout=10
-            ) as answer:
+            with self._open(urllib.request.Request(url, body, _HEADERS), timeout=10) as answer:
                 return answer.status, 0
         except urllib.error.HTTPError as error:
             with error:

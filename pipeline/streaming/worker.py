@@ -68,7 +68,9 @@ def _sentiment_stages(config: WorkerConfig, app: FaustApp) -> tuple[dict[str, To
     model = warmup.sentiment(settings)
     topics = prepare(settings, ClassifierStage.name, config.timeout)
     classifier = ClassifierStage(settings, topics, model)
-    metrics.TABLE_ROWS.set_function(lambda: sum(len(contexts.table) for contexts in dict(table).values()))
+    metrics.TABLE_ROWS.set_function(
+        lambda: sum(len(state.table) + len(state.history) for state in dict(table).values())
+    )
     metrics.RESULTS.counters = ResultCounters(classifier.scorer.keywords.names)
     metrics.BUILD.labels(version("moodvane"), model.name).set(1)
     return topics, [classifier, ContextStage(settings, topics, table), *webhook]

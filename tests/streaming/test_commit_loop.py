@@ -141,7 +141,10 @@ class World:
         self.offsets |= self.pending
         self.transactions += 1
         self.step("after commit")
-        return self.reusable
+
+    def is_reusable(self):
+        reusable, self.reusable = self.reusable, True
+        return reusable
 
 
 @pytest.fixture

@@ -1,0 +1,1 @@
+"""Tunes the adaptive rule, and checks that it does no harm."""
