@@ -16,7 +16,7 @@ from pipeline.job.stages import Corrector
 from pipeline.settings import Settings
 
 MAX_LOSS = np.array([0.3, 1.0])  # of accuracy and of balanced accuracy, in points
-BOUNDS = RuleConstants((0.2, 6), (0.3, 2), (0.01, 0.25), (0.1, 1), (0, 1), (-0.2, 0.3), (0.01, 0.5), (0, 0.8))
+BOUNDS = RuleConstants((0.2, 6), (0.3, 2), (0.01, 0.25), (0.1, 1), (0, 0.8), (0.05, 0.5), (0.01, 0.3))
 _SETTINGS = Settings(alert_threshold=1e6)
 
 
@@ -50,8 +50,11 @@ class Trial:
 def objective(trials: dict[str, Trial], constants: RuleConstants) -> float:
     gains = {name: trial.gains(constants) for name, trial in trials.items()}
     whole_corpora = [gain[0] for name, gain in gains.items() if name.count(",") == 1]
-    losses = np.maximum(0, -np.array([*gains.values()]) - 0.7 * MAX_LOSS)
-    return np.mean(whole_corpora) - 0.1 * losses.sum() - 0.2 * losses.max()
+    losses = np.maximum(0, -np.array([*gains.values()]) - 0.8 * MAX_LOSS)
+    # In a weak classifier's scores, bias looks the same as a real difference between threads. Only a rule that does
+    # nothing avoids every loss there, so those streams count for less.
+    weights = np.array([0.03 if "biased, weak" in name else 1 for name in gains])
+    return np.mean(whole_corpora) - 0.25 * weights @ losses.sum(axis=1)
 
 
 def tune(trials: dict[str, Trial], steps: int) -> RuleConstants:

@@ -33,20 +33,22 @@ def rows() -> Rows:
             number("Verdicts turned", "By context, in the time range.", "short", rise("moodvane_turned_total"), "text"),
             number("Alerts", "In the time range.", "short", rise("moodvane_alerts_total"), changes={0.5: "orange"}),
         ],
-        "What is souring": [
+        "Alerts": [
             bars(
                 "In alert now",
-                "The negative share of the threads and keywords in alert, at most 20 for each worker.",
+                "The negative share of what is souring, was born sour or has a surge; at most 20 for each worker.",
                 "percentunit",
-                {"{{context}}": "sort_desc(max by (context) (moodvane_context_in_alert_ratio))"},
+                {
+                    "{{context}}: {{alert_kind}}": "sort_desc(max by (context, alert_kind) (moodvane_context_in_alert_ratio))"
+                },
                 "red",
-                empty="Nothing is souring",
+                empty="Nothing is in alert",
             ),
             lines(
                 "Alerts a minute",
-                "By kind of context.",
+                "By kind of alert: souring, born_sour or surge.",
                 "short",
-                {"{{kind}}": f"60 * {rate('moodvane_alerts_total', 'kind')}"},
+                {"{{alert_kind}}": f"60 * {rate('moodvane_alerts_total', 'alert_kind')}"},
             ),
         ],
         "Mood": [

@@ -71,3 +71,10 @@ groups:
         annotations:
           summary: The unknown share is 15 points above its usual level.
           runbook: docs/monitoring.md#moodvaneunknownsjumped
+
+      - alert: MoodvaneNegativeComments
+        expr: max by (job, context, alert_kind) (moodvane_context_in_alert_ratio)
+        labels: {severity: info}
+        annotations:
+          summary: "{{ $labels.context }} has raised a {{ $labels.alert_kind }} alert."
+          runbook: docs/monitoring.md#moodvanenegativecomments

@@ -319,3 +319,18 @@ tests:
       - expr: count by (alertname, stage) (ALERTS{alertstate="firing"})
         eval_time: 85m
         exp_samples: []
+
+  - name: an alert fires for its context and kind, until its cool-down ends
+    interval: 1m
+    input_series:
+      - series: up{job="moodvane", instance="a"}
+        values: 1x60
+      - series: moodvane_context_in_alert_ratio{job="moodvane", instance="a", context="stream", alert_kind="surge"}
+        values: 0.7x30 stale
+    promql_expr_test:
+      - expr: count by (alertname, context, alert_kind) (ALERTS{alertstate="firing"})
+        eval_time: 10m
+        exp_samples: [{labels: '{alertname="MoodvaneNegativeComments", context="stream", alert_kind="surge"}', value: 1}]
+      - expr: count by (alertname, context, alert_kind) (ALERTS{alertstate="firing"})
+        eval_time: 40m
+        exp_samples: []

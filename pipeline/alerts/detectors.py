@@ -38,7 +38,7 @@ def _check_history(
     if kind >= SOURING and not row.wanted_examples:
         kind = EXAMPLE  # the next test raises it, with examples
     if kind != NOTHING:
-        row.wanted_examples = _WANTED_EXAMPLES
+        row.wanted_examples = _WANTED_EXAMPLES * (8 if late else 1)  # out of order, few belong to this window
     return kind
 
 
@@ -75,5 +75,6 @@ def detect(
         row.evidence or row.wanted_examples or (row.watched < NEW and event.kind != STREAM)
     ):
         kind, row.has_note = CALM, HAS_NOTE
-    signal.high, signal.low, signal.alert_minute = row.high, row.low, row.alert_minute
+    signal.high, signal.row, signal.alert_minute = row.high, row.low, row.alert_minute
+    signal.low = row.low if event.kind == STREAM else event.low
     return kind

@@ -36,10 +36,10 @@ class Notes:
         self._notes: dict[tuple[int, int], tuple[int, Note]] = {}  # by context: the owning row, and the note
         self._changed: set[tuple[int, int]] = set()
 
-    def edit(self, high: int, low: int) -> Note:
+    def edit(self, high: int, low: int, owner: int) -> Note:
         """A context's note, to be changed in place. It is empty if there was none."""
-        _, note = self._notes.get((high, low)) or (low, Note())
-        self._notes[high, low] = low, note
+        _, note = self._notes.get((high, low)) or (owner, Note())
+        self._notes[high, low] = owner, note
         self._changed.add((high, low))
         return note
 

@@ -32,7 +32,7 @@ def raise_alerts(
     raised = []
     signal: Any
     for signal in map(_Signal._make, signals.tolist()):
-        note = notes.edit(signal.high, signal.low)
+        note = notes.edit(signal.high, signal.low, signal.row)
         if signal.kind == CALM:
             note.examples = []
             notes.discard_if_empty(signal.high, signal.low)

@@ -15,6 +15,7 @@ SIGNAL = np.dtype(
         ("entry", "i8"),
         ("high", "u8"),  # the context's key
         ("low", "u8"),
+        ("row", "u8"),  # the low half of the key of the row that gave it
         ("kind", "i8"),
         ("comments", "i8"),  # the positive and negative comments that make the evidence
         ("negatives", "i8"),

@@ -89,7 +89,9 @@ def _dispersion(sums: Doubles, width: int, known: int, days: int, expected: floa
         excess, means, squares = excess + own_excess, means + own_means, squares + own_squares
         if days >= 4 and own_excess > worst_excess:
             worst_excess, worst_means, worst_squares = own_excess, own_means, own_squares
-    measured = max(0.0, excess - worst_excess) / max(1.0, min(squares - worst_squares, (means - worst_means) * expected))
+    measured = max(0.0, excess - worst_excess) / max(
+        1.0, min(squares - worst_squares, (means - worst_means) * expected)
+    )
     return measured * (1 + 1 / days**2) + 0.005 + 0.03 / days
 
 

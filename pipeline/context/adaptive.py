@@ -3,16 +3,17 @@
 With `total` and `weight` a context's exponentially weighted sum and count of raw scores, and names in capitals the
 tuned constants:
 
-    lean     = (total - weight * usual) / (weight + SHRINKAGE)    how the context differs from the stream
-    expected = usual + GAIN * trust * lean / sharpness            its share of truly negative comments
-    move     = logit(expected) - logit(usual)                     added to the score's log-odds
+    lean     = (total - weight / 2) / (weight + SHRINKAGE)      how far the context is from an even split
+    expected = 1/2 + GAIN * trust * lean / sharpness            its share of truly negative comments
+    move     = logit(expected)                                  added to the score's log-odds
 
-The move is dropped if it goes against the context's own majority, and scaled down where that majority is slim: a
-classifier's bias for a thread's subject can fake a slim majority, but seldom a large one.
+A move that goes against the context's own majority is dropped. So is one toward the side that the whole stream is far
+on (`usual`, the mean score of a typical context, is SKEW or more from one half): the scores already hold that mood.
+A slim majority counts for less, since a classifier's bias for a thread's subject can fake one.
 
-`usual` is the mean score of a typical context. `trust` is the slope of each next score on its context's lean, less one
-standard error, so it is 0 where contexts predict nothing. `sharpness` is var(p) / (mean (1 - mean)): for calibrated
-scores, how far their mean moves with the true share. `python -m ops.context.tune` tunes the constants.
+`trust` is the slope of each next score on its context's difference from the stream, less one standard error, so it is 0
+where contexts predict nothing. `sharpness` is var(p) / (mean (1 - mean)): for calibrated scores, how far their mean
+moves with the true share. `python -m ops.context.tune` tunes the constants.
 """
 
 import math
@@ -25,14 +26,13 @@ from pipeline.context.events import Struct
 
 
 class RuleConstants(NamedTuple):
-    shrinkage: float = 1.3  # in comments: how far a young context is drawn toward `usual`
-    gain: float = 0.88
-    margin: float = 0.04  # `expected` and `usual` stay this far from 0 and 1
-    least_sharpness: float = 0.3
-    evenness: float = 0.0  # how far `usual` is drawn toward one half
-    slim: float = 0.05  # a context whose mean score is this close to one half moves nothing
-    ramp: float = 0.1  # and one that is this much further moves in full
-    least_trust: float = 0.0  # trust up to this counts as none
+    shrinkage: float = 2.0  # in comments: how far a young context is drawn toward an even split
+    gain: float = 1.0
+    margin: float = 0.07  # `expected` stays this far from 0 and 1
+    least_sharpness: float = 0.49
+    least_trust: float = 0.35  # trust up to this counts as none
+    skew: float = 0.13
+    ramp: float = 0.09  # a context whose mean score is this far from one half moves a score in full
 
 
 # What a partition has learnt of its stream, as exponentially weighted sums. `xy`, `xx` and `noise` are the regression's.
@@ -62,27 +62,18 @@ def _mean(stream: Struct) -> float:
 
 
 @helper
-def _clip(value: float, margin: float) -> float:
-    return min(1 - margin, max(margin, value))
-
-
-@helper
 def adaptive_rule(p: float, weight: float, total: float, majority: int, stream: Struct, constants: Struct) -> float:
     """`p` corrected by its context. `majority` is the context's count of negative comments less its positive ones."""
     usual = (stream.usual_total + _PRIOR_CONTEXTS / 2) / (stream.usual_weight + _PRIOR_CONTEXTS)
-    usual += constants.evenness * (0.5 - usual)
+    lean = (total - weight / 2) / (weight + constants.shrinkage)
+    if lean * majority <= 0 or math.copysign(1, lean) * (usual - 0.5) >= constants.skew:
+        return p
+    lean *= min(1.0, abs(total / weight - 0.5) / constants.ramp)
     trust, mean = min(1.0, _proven_covariance(stream) / (stream.xx + _prior_trust(stream))), _mean(stream)
     trust = max(0.0, trust - constants.least_trust) / (1 - constants.least_trust)
     sharpness = max(constants.least_sharpness, (stream.squares + 2) / (stream.count + 16) / (mean * (1 - mean)))
-    lean = (total - weight * usual) / (weight + constants.shrinkage)
-    if lean * majority <= 0:
-        return p
-    one_sidedness = (total / weight - 0.5) * (1 if majority > 0 else -1)
-    lean *= _clip((one_sidedness - constants.slim) / constants.ramp, 0.0)
-    expected = _clip(usual + constants.gain * trust * lean / sharpness, constants.margin)
-    usual = _clip(usual, constants.margin)
-    negative, positive = p * expected * (1 - usual), (1 - p) * usual * (1 - expected)
-    return float(negative / (negative + positive))
+    expected = min(1 - constants.margin, max(constants.margin, 0.5 + constants.gain * trust * lean / sharpness))
+    return float(p * expected / (p * expected + (1 - p) * (1 - expected)))
 
 
 @helper

@@ -29,7 +29,7 @@ from pipeline.system.terminal import log_to_terminal, say
 
 T = TypeVar("T")
 SAMPLE = Path(__file__).with_name("sample.jsonl")
-_SAMPLE_SECONDS = 10
+_SAMPLE_SECONDS = 15
 _FRAME_SECONDS = 0.1
 
 

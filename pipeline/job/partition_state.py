@@ -138,7 +138,7 @@ def _process(
         # 2. Find the row that holds the state of the context's alerts, and count the comment.
         row = window_row = table.rows[number]
         if event.kind == KEYWORD:
-            number = find_or_add_row(table, high, event.low, _KEYWORD_ALERTS)
+            number = find_or_add_row(table, high, ~event.low, _KEYWORD_ALERTS)
             row = table.rows[number]
             touch(table, number, now)
             if not row.size:

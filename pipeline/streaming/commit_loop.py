@@ -54,7 +54,7 @@ class CommitLoop:
         self._producer_for = ""  # the member id that the producer was made for
         self._uncommitted: list[Chunk] = []  # processed chunks, in the order in which they are written
         self._sent = 0  # how many of those are in the open transaction
-        self._abandoned_transaction = False  # whether a failed producer left a transaction open
+        self._abandoned_transaction = False  # whether a dropped producer may have left a transaction open
         self._behind = False
         self._next_tick = self._pause = 0.0
         clients.member.join(manager.topics, RebalanceListener(manager.assign, self._revoked, self._lost))
@@ -251,6 +251,6 @@ class CommitLoop:
             metrics.TASK_RESTARTS.labels(task.stage.name).inc(task.ready)
         self._manager.reset(list(self._manager.tasks), self._pause)
         self._pause = min(_LONGEST_PAUSE, max(0.5, 2 * self._pause))
-        self._abandoned_transaction |= self._sent > 0
+        self._abandoned_transaction |= bool(self._producer_for)
         self._uncommitted, self._sent, self._producer = [], 0, None
         self._policy.failed()

@@ -33,7 +33,9 @@ def write_lost_markers(admin: Any, topics: Collection[str], transactional_ids: C
         # A transaction is complete only once its markers are sent. One that is open before and after that has lost them.
         ended = {own.producer_id: own for own in admin.describe_transactions(transactional_ids).values()}
         for tp, producer in before & _open_transactions(admin, leaders):
-            if (own := ended.get(producer.producer_id)) and own.state.value in _OUTCOMES:
+            if (own := ended.get(producer.producer_id)) and own.state.value.startswith("Prepare"):
+                raise errors.ConcurrentTransactionsError("its markers are still being sent")
+            if own and own.state.value in _OUTCOMES:
                 log.warning("Kafka lost a transaction marker on partition %d of %s; writing it", tp.partition, tp.topic)
                 _write_marker(admin, leaders[tp], tp, own, producer.coordinator_epoch)
     except errors.ClusterAuthorizationFailedError:

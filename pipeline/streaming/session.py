@@ -81,10 +81,12 @@ class Session:
 
     def _new_producer(self, member_id: str) -> TransactionalProducer:
         name = transactional_id(self._settings, self._config.job, member_id)
-        for _ in range(2 * (name == self._last_transactional_id)):  # a new producer erases the last one's outcome
-            with contextlib.suppress(TryAgain):
+        if name == self._last_transactional_id:  # a new producer erases the outcome of the id's last transaction
+            try:
                 self._maintenance.write_lost_markers([name])
-                break
+            except TryAgain:
+                time.sleep(_RECONNECT_SECONDS)
+                raise
         self._last_transactional_id = name
         limit = min(topic.limit for short, topic in self._topics.items() if short != "comments")
         return TransactionalProducer(self._settings, name, limit)

@@ -25,7 +25,7 @@ def test_the_demo_shows_a_turned_verdict_takes_ones_own_comment_and_cleans_up(tm
             demo.send_signal(signal.SIGINT)
         assert demo.wait(30) == 0
     assert "made up" in said
-    assert "Alert: thread:update-4.2 is turning sour" in said
+    assert "Alert (souring): The thread “update-4.2” is turning sour" in said
     assert any(result["label"] != result["raw_label"] and result["context"].startswith("thread:") for result in results)
     assert len(children) >= 2
     assert not psutil.wait_procs(children, timeout=5)[1]

@@ -89,7 +89,8 @@ def counters():
 SCORED = written(classified(*(json.dumps(comment).encode() for comment in made_up(6, threads=1))), "scored")[0]
 _SOUR = [json.dumps({"text": "awful zoom", "thread": "t", "timestamp": 1}).encode()] * 40
 _OUTBOX = corrected(written(classified(*_SOUR), "scored"))
-CHANGELOG = list(zip(*(written(_OUTBOX, "contexts-changelog", part) for part in ("keys", "values")), strict=True))
+_CHANGES = zip(*(written(_OUTBOX, "contexts-changelog", part) for part in ("keys", "values")), strict=True)
+CHANGELOG = [(key, value) for key, value in _CHANGES if value]
 
 
 def test_an_index_and_a_memcpy_out_of_bounds_raise():
@@ -118,7 +119,7 @@ def test_any_input_record_gives_a_result_or_a_dead_letter(records):
     Scorer(SETTINGS, model=MODEL).score(sample_chunk(*records).batch())  # the stage would catch an IndexError
     first = classified(*records)
     results = [json.loads(value) for value in written(corrected(written(first, "scored")), "sentiment")]
-    assert len(results) + len(written(first, "dead-letters")) == sum(map(bool, records))
+    assert len(results) + len(written(first, "dead-letters")) == len(records) - records.count(None)
 
 
 @fuzzed
@@ -133,8 +134,8 @@ def test_any_record_on_scored_gives_results_or_a_dead_letter(value):
 def test_any_changelog_record_is_restored_or_refused(record):
     state = PartitionState(SETTINGS)
     with contextlib.suppress(MoodvaneError):
-        state.table.load(*(Spans.of([part]) for part in record))
-        state.table.loaded(1000)
+        state.load(*(Spans.of([part]) for part in record))
+        state.table.loaded(1000), state.history.loaded(1000)
         assert len(written(corrected(written(classified(*_SOUR), "scored"), state), "sentiment")) == len(_SOUR)
 
 

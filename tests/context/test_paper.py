@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pipeline.classifier.labels import NEGATIVE, NEUTRAL, ONE, POSITIVE
+from pipeline.context.events import NO_SCORE
 from pipeline.job.partition_state import PartitionState
 from pipeline.settings import Settings
 from tests.context.support import correct, event
@@ -47,7 +48,7 @@ def test_neutral_comments_stay_neutral_and_enter_no_share():
     events = [event("thread:a", N), event("thread:a", N, neutral=True), event("thread:a", P), event("thread:a", P)]
     verdicts = correct(PartitionState(Settings(rule="paper")), events)
     assert verdicts["size"].tolist() == [0, 1, 1, 2]
-    assert verdicts["share"].tolist() == [0, ONE, ONE, ONE / 2]
+    assert verdicts["share"].tolist() == [NO_SCORE, ONE, ONE, ONE / 2]
     assert verdicts["label"][1] == NEUTRAL
 
 

@@ -4,11 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pipeline.columnar.spans import Spans
-from pipeline.context.table import SERIAL, Table
 from pipeline.errors import SettingsError
 from pipeline.job.partition_state import PartitionState
 from pipeline.settings import Settings
-from tests.context.support import correct, event
+from tests.context.support import correct, event, restored
 from tests.support import seeded
 
 DAY = 86_400
@@ -39,8 +38,8 @@ def test_expired_rows_leave_tombstones():
     correct(contexts, [event("thread:t", 0.9), event("keyword:k", 0.9)])
     keys = contexts.table.flush()[0].items()
     contexts.expire(8 * DAY)
-    assert [column.items() for column in contexts.table.flush()] == [keys[1:], [None]]
-    assert [row.tobytes()[:16] for row in contexts.table.live] == keys[:1]
+    assert [column.items() for column in contexts.table.flush()] == [keys[1:2], [None]]
+    assert [row.tobytes()[:16] for row in contexts.table.live] == [keys[0], keys[2]]  # the keyword's alerts live on
 
 
 def test_a_full_table_evicts_the_longest_untouched():
@@ -65,19 +64,13 @@ events = st.builds(
 @given(st.lists(st.lists(events, max_size=40), min_size=1, max_size=8), st.sampled_from([5, 1000]))
 def test_batches_and_restores_change_nothing(batches, max_rows):
     whole = correct(PartitionState(Settings(), max_rows), [event for batch in batches for event in batch])
-    changelog, serial, streams, pieces = [], 0, 0, []
+    state, changelog, pieces = PartitionState(Settings(), max_rows), [], []
     for batch in batches:
-        contexts = PartitionState(Settings(), max_rows)
-        for keys, values in changelog:
-            contexts.table.load(keys, values)
-        contexts.table.loaded(serial)
-        contexts.streams[:] = streams
-        pieces.append(correct(contexts, batch))
-        changelog.append(contexts.table.flush())
-        serial, streams = contexts.table.counters[SERIAL], contexts.streams
+        pieces.append(correct(state, batch))
+        state = restored(state, changelog, Settings(), max_rows=max_rows)
     assert np.concatenate(pieces).tolist() == whole.tolist()
 
 
 def test_a_row_of_another_format_is_refused():
     with pytest.raises(SettingsError, match="upgrade"):
-        Table().load(Spans.of([bytes(16)]), Spans.of([b"\x09" + bytes(39)]))
+        PartitionState(Settings()).load(Spans.of([bytes(16)]), Spans.of([b"\x09" + bytes(39)]))

@@ -58,8 +58,10 @@ def text_of(page):
 def test_a_thread_that_sours(no_aspects, score):
     text = text_of(page_of([*souring(), {"text": ""}], score=score))
     assert "Of 101 comments from 14 Nov 2023 to 14 Nov 2023" in text and "1 blank or unreadable" in text
-    assert "turned sour once" in text and "Not drawn: 1 comment without a time" in text
-    assert re.search(rf"thread launch 14 Nov 2023, 2\d:\d\d UTC: from \d+% to 100% negative .*{BAD}", text)
+    assert "raised 1 alert" in text and "Not drawn: 1 comment without a time" in text
+    assert re.search(
+        rf"thread launch 14 Nov 2023, 2\d:\d\d UTC: it is turning sour : 100% of its last \d+ .*{BAD}", text
+    )
     assert "thread launch 100 60%" in text and "awful 60" in text and "love 40" in text
     assert "pip install" in text
 

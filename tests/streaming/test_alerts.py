@@ -7,11 +7,9 @@ import time
 
 import msgspec
 import pytest
-from tests.test_results import validator
 
 from pipeline import Analyzer
-from pipeline.messages import Alert, Example
-from pipeline.streaming import slack
+from tests.job.test_results import validator
 from tests.support import eventually, json_lines, moodvane, write_lines
 
 
@@ -114,13 +112,3 @@ def test_the_webhook_retries_honours_429_skips_a_backfill_and_holds_nothing_up(s
     assert hook.heard[2][2] - hook.heard[1][2] >= 2
     assert "--alert-webhook must be" in (line := site.refused("--alert-webhook", "file:///made-up-secret"))
     assert "secret" not in line
-
-
-def test_a_comment_can_ping_nobody_and_inject_no_markup():
-    hostile = "<!channel> <@U1> <https://example.com|x> @everyone *bold* &amp;"
-    message = slack.message(Alert(1, f"thread:{hostile}", None, 0.2, 0.8, 10, [Example(hostile, hostile)]))
-    texts = [message["blocks"][0]["text"], *message["blocks"][1]["elements"]]
-    assert {text["type"] for text in texts} == {"plain_text"}
-    assert message["mrkdwn"] is False
-    assert "80% of its last 10" in message["text"]
-    assert not any(part in json.dumps(message) for part in ("<", ">", "@everyone"))

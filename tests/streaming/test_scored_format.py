@@ -52,4 +52,4 @@ def test_a_record_with_a_model_name_that_we_would_not_write_is_not_ours(name):
 
 def test_a_newer_format_is_refused():
     with pytest.raises(SettingsError, match="upgrade"):
-        list(unpack(Spans.of([b"MVS\x02" + bytes(20)])))
+        list(unpack(Spans.of([b"MVS\x03" + bytes(20)])))
