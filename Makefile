@@ -12,7 +12,7 @@ demo: .venv/installed-broker
 
 test: .venv/installed-dev
 	@$(BIN)/python -m ops.spacy_model
-	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile $(ARGS)
+	$(BIN)/python -m pytest --numprocesses 3 --dist loadfile $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check
@@ -22,8 +22,13 @@ lint: .venv/installed-dev
 
 .venv/installed-broker .venv/installed-dev: .venv/installed-%: pyproject.toml | $(BIN)/pip
 	@echo "Installing Moodvane and its libraries into .venv; the first time takes a minute or two." >&2
-	@$(BIN)/python -m pip install --quiet --disable-pip-version-check -e '.[$*]' >&2
+	@$(INSTALL) --quiet -e '.[$*]' >&2
 	@touch $@ .venv/installed-broker
+
+# The tests' libraries, torch among them, take pip minutes to unpack.
+INSTALL = $(BIN)/python -m pip install --disable-pip-version-check
+.venv/installed-dev: INSTALL = $(BIN)/python -m pip install --quiet --disable-pip-version-check uv && \
+	$(BIN)/uv pip install --native-tls --python $(BIN)/python
 
 $(BIN)/pip:
 	@$(PYTHON) $(RECENT) 2>/dev/null || { \

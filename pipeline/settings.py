@@ -77,6 +77,10 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         _about("files", "What a text file is, if its start and name mislead."),
     ] = ""
     encoding: Annotated[str | None, _about("files", "A text file's encoding, such as cp1250.", "NAME")] = None
+    label_map: Annotated[
+        tuple[str, ...],
+        _about("labels", "What other labels mean: 0=negative,1=positive. `x=skip` leaves rows out.", "LABEL=MEANING"),
+    ] = ()
     carry: Annotated[str, _about("scoring", "The fields that a result carries: all, none, or a,b.", "FIELDS")] = "all"
 
     model: Annotated[

@@ -27,7 +27,7 @@ def contents(folder):
 
 @pytest.mark.timeout(600)
 def test_a_wheel_and_a_git_url_install_and_work_without_writing_to_the_install(tmp_path):
-    source, venv, pip = tmp_path / "source", tmp_path / "venv", [sys.executable, "-m", "pip", "--quiet"]
+    source, venv, uv = tmp_path / "source", tmp_path / "venv", [sys.executable, "-m", "uv", "--quiet", "--native-tls"]
     shutil.copytree(ROOT / "pipeline", source / "pipeline", ignore=shutil.ignore_patterns("__pycache__"))
     for name in ("pyproject.toml", "README.md", "LICENSE", ".gitignore"):
         shutil.copy(ROOT / name, source)
@@ -37,13 +37,14 @@ def test_a_wheel_and_a_git_url_install_and_work_without_writing_to_the_install(t
         ["-c", "user.name=test", "-c", "user.email=test@example.com", "commit", "-m", "test"],
     ):
         run("git", *step, cwd=source)
-    run(*pip, "wheel", "--no-deps", "--wheel-dir", tmp_path, source)
+    run(*uv, "build", "--wheel", "--out-dir", tmp_path, source)
     (wheel,) = tmp_path.glob("*.whl")
     run(sys.executable, "-m", "venv", "--without-pip", venv)
-    install = [*pip, "--python", venv / "bin" / "python", "install", "--no-compile"]
+    install = [*uv, "pip", "install", "--python", venv / "bin" / "python"]
     run(*install, wheel)
     (package,) = venv.glob("lib/*/site-packages/pipeline")
     installed = contents(package)
+    assert wheel.stat().st_size < 90e6
     assert Path("py.typed") in installed
 
     env = {

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import click
 
-from ops.faults.run import run
+from ops.faults.run import run_beside_others
 
 WORKERS = Counter(
     kill=28, kill_in_commit=42, kill_the_only_one=8, terminate=25, freeze=12, freeze_while_opening=4, scale=5
@@ -37,11 +37,11 @@ SITES = [
 def main(seed: int, share: float, sites: int) -> None:
     folder, runs = Path(tempfile.mkdtemp(prefix="moodvane-faults-")), []
     print(f"Logs are in {folder}, which is removed if all goes well.")
-    with ProcessPoolExecutor(sites, get_context("spawn")) as pool:
+    with ProcessPoolExecutor(sites, get_context("spawn"), max_tasks_per_child=1) as pool:
         for number, (counts, everything) in enumerate(SITES, len(SITES) * seed):
             faults = [fault for fault, count in counts.items() for _ in range(math.ceil(count * share))]
             random.Random(number).shuffle(faults)
-            runs.append(pool.submit(run, folder / str(number), faults, number, everything))
+            runs.append(pool.submit(run_beside_others, folder / str(number), faults, number, everything))
     reports = [each.result() for each in runs]
     print("| Fault | Times | Pause, median | Pause, longest |\n|---|---|---|---|")
     for fault in sum((counts for counts, _ in SITES), Counter()):

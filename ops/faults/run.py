@@ -1,6 +1,7 @@
 """The faults, and a seeded run of them."""
 
 import contextlib
+import os
 import random
 import signal
 import time
@@ -71,12 +72,21 @@ class Run:
 
     def freeze_while_opening(self) -> None:
         """Between a checkpoint and its changelog, and woken once another worker has committed to both."""
-        worker = self._machines[0].workers[0]
-        file = tripwire.arm(self._folder, worker.pid, tripwire.RESTORING, signal.SIGSTOP)
-        with self._strike():
-            self._machines.pop().stop()
-            wait_for("a restore to begin", lambda: not file.exists())
-            self._machines.append(Machine(self._folder, self._cluster.proxied, self._everything))
+        for _ in range(4):  # nothing is restored if the worker that stays holds the whole table; then the other stays
+            worker = self._machines[1].workers[0]
+            file = tripwire.arm(self._folder, worker.pid, tripwire.RESTORING, signal.SIGSTOP)
+            with self._strike():
+                self._machines.pop(0).stop()
+                deadline = time.monotonic() + 5
+                while file.exists() and time.monotonic() < deadline:
+                    time.sleep(0.05)
+                self._machines.append(Machine(self._folder, self._cluster.proxied, self._everything))
+            if not file.exists():
+                break
+            file.unlink()
+            self.settle()
+        else:
+            raise AssertionError("no restore began")
         worker.resume()
         time.sleep(1.5)
 
@@ -209,7 +219,11 @@ def run(folder: Path, faults: Sequence[str], seed: int, everything: bool = False
             traffic.stop_writing()
             traffic.stop_reading()
         assert not traffic.failures, traffic.failures
+        print(f"seed {seed}: {traffic.sent:,} comments, {traffic.findings()}", flush=True)
         return Report(traffic.sent, traffic.findings(), dict(pauses))
+    except Exception as error:
+        print(f"seed {seed} failed: {error!r}", flush=True)  # now, since the other sites may run for long
+        raise
     finally:
         for machine in machines:
             for process in (
@@ -217,3 +231,9 @@ def run(folder: Path, faults: Sequence[str], seed: int, everything: bool = False
             ):
                 process.kill()
         cluster.kill()
+
+
+def run_beside_others(folder: Path, faults: Sequence[str], seed: int, everything: bool) -> Report:
+    """`run`, in a process of its own. Aspect workers have a low priority, so other sites take it too, or they would starve them."""
+    os.nice(0 if everything else 10)
+    return run(folder, faults, seed, everything)

@@ -11,6 +11,7 @@ from typing import NamedTuple, get_args
 from ops.corpora import FOLDER, rows
 from pipeline.classifier.cleanup import clean
 from pipeline.classifier.examples import LabelledText, TrueLabel
+from pipeline.classifier.teaching import general_check
 from pipeline.columnar.spans import Spans
 
 LABELS: tuple[TrueLabel, ...] = get_args(TrueLabel)
@@ -54,7 +55,8 @@ def _is_one_in(share: int, text: str, salt: str) -> bool:
 
 def written(*, behavioural: bool) -> list[Written]:
     """The comments that are set aside as the behavioural test, or all the others."""
-    lines = [line for path in sorted(_COMMENTS.glob("*.tsv")) for line in path.read_text("utf-8").splitlines()]
+    files = [*sorted(_COMMENTS.glob("*.tsv")), general_check.COMMENTS]  # the package has some of those set aside
+    lines = [line for path in files for line in path.read_text("utf-8").splitlines()]
     comments = [Written(*line.split("\t")) for line in lines]
     return [row for row in comments if _is_one_in(BEHAVIOURAL_SHARE, row.text, "behavioural") == behavioural]
 

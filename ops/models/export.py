@@ -73,6 +73,13 @@ def graph_of(network: Network) -> bytes:
     return helper.make_model(whole, opset_imports=versions, ir_version=9).SerializeToString()
 
 
+def pooled_output(graph: bytes) -> bytes:
+    """A fragment of ONNX that, appended to the graph, makes the mean of its token vectors a second output."""
+    (mean,) = (node.output[0] for node in onnx.load_from_string(graph).graph.node if node.op_type == "ReduceMean")
+    output = helper.make_tensor_value_info(mean, onnx.TensorProto.FLOAT, None)
+    return onnx.ModelProto(graph=onnx.GraphProto(output=[output])).SerializeToString()
+
+
 def arrays_of(network: Network) -> storage.Arrays:
     graph = np.frombuffer(graph_of(network), np.uint8)
     return {"graph": graph, "own_vectors": network.own_vectors.numpy().astype(np.float16)}
@@ -85,4 +92,5 @@ def trained(checkpoint: str) -> Network:
 
 
 if __name__ == "__main__":
-    storage.write(runtime.BUNDLED, "encoder", arrays_of(trained(sys.argv[1])), runtime.KIND)
+    storage.write(runtime.BUNDLED, "encoder", arrays := arrays_of(trained(sys.argv[1])), runtime.KIND)
+    runtime.POOLED_OUTPUT.write_bytes(pooled_output(arrays["graph"].tobytes()))

@@ -31,7 +31,7 @@ def unweighted() -> JoinedModel:
 def validation_rows(joined: JoinedModel, name: str) -> tuple[Doubles, Ints, Doubles]:
     """The terms, labels and log-priors of a corpus's known texts."""
     examples = data.split(name).validation[:MAX_ROWS]
-    terms, known = joined.terms(Spans.of([row.text for row in examples]))
+    terms, known, _ = joined.terms(Spans.of([row.text for row in examples]))
     labels = np.array([data.LABELS.index(row.label) for row in examples])[known]
     return terms, labels, np.tile(mixture.log_priors(data.split(name).training, NO_NEUTRALS), (len(labels), 1))
 

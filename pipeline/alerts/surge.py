@@ -21,6 +21,7 @@ SCRATCH = (3, LENGTH + 1)  # `read_history`'s two rows, and one for a value of e
 _VALUES = 2
 _LEAST_RATIO, _LEAST_EXCESS = 1.6, 12
 _LEAST_PER_DAY = 10  # a day with fewer comments, such as one with a wrong time, is not history
+_BURSTY = 0.04  # a dispersion
 _SMOOTHING = 4  # buckets on each side of a short window that also go into its mean
 
 
@@ -143,8 +144,10 @@ def check_rate(sums: Doubles, threshold: float, signal: Struct) -> int:
             kind = EXAMPLE
         if evidence < required or count < max(_LEAST_RATIO * usual, usual + _LEAST_EXCESS):
             continue
-        closeness = 0.7 if _is_spread_out(sums, width, count, usual) else 0.35  # a single burst must stand out more
-        if not _had_as_high(sums, width, known, closeness * evidence, dispersion):
+        spread_out = _is_spread_out(sums, width, count, usual)  # a single burst must stand out more
+        if not spread_out and dispersion >= _BURSTY and evidence < 2 * required:
+            continue
+        if not _had_as_high(sums, width, known, (0.7 if spread_out else 0.35) * evidence, dispersion):
             if kind != SURGE:  # the shortest window is reported, and the longest says how far back it reaches
                 earlier = _comments(sums, width, known - width)
                 baseline = _negatives(sums, width, known - width) / earlier

@@ -13,3 +13,4 @@ class LabelledText(NamedTuple):
     thread: str | None = None  # a thread is held out whole, or not at all
     weight: float = 1.0
     neutral_weight: float = 1.0  # scales `weight` for the neutral head: small if the source has no neutral label
+    at_random: bool = False  # whether `moodvane review` picked it at random

@@ -3,8 +3,10 @@
 import functools
 from pathlib import Path
 
+from pipeline.classifier import storage
 from pipeline.classifier.model import Model
 from pipeline.classifier.ngram.model import NgramModel
+from pipeline.classifier.teaching import model as taught
 
 GENERAL, FAST, HUB = "general", "fast", "hf:"
 
@@ -17,6 +19,8 @@ def load_model(name: str | None, threads: int = 1) -> Model:
         from pipeline.classifier.hub import HubModel
 
         return HubModel(name.removeprefix(HUB), threads)
+    if name != FAST and Path(name).is_file() and storage.kind_of(Path(name)) == taught.KIND.name:
+        return taught.TaughtModel.load(Path(name), lambda base: load_model(base, threads))
     return NgramModel.load(None if name == FAST else Path(name))
 
 

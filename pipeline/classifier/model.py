@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pipeline.classifier.cleanup import clean
-from pipeline.columnar.spans import Spans
+from pipeline.columnar.spans import Floats, Spans
 
 MAX_NAME_LENGTH = 64  # of a model
 
@@ -27,6 +27,12 @@ class Scores(NamedTuple):
         scores[0] = 0.5
         scores[:, known] = 0.5 + 0.5 * np.tanh(log_odds.T / 2)  # the logistic function, without overflow
         return cls(scores[0], scores[1], known)
+
+    def logits(self) -> NDArray[np.float64]:
+        """The inverse of `log_odds_of`, for the known texts."""
+        shares = np.stack([self.negative, self.neutral]).astype(np.float64)[:, self.known].clip(1e-6, 1 - 1e-6)
+        negative, neutral = np.log(shares / (1 - shares))
+        return np.column_stack([negative / 2, neutral + abs(negative) / 2, -negative / 2])
 
 
 def log_odds_of(logits: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -52,6 +58,11 @@ class Model(ABC):
     def score(self, texts: Spans) -> Scores:
         """Each text's scores, from that text alone. Blocks, but releases the GIL for most of the time."""
         return self.score_clean(clean(texts))
+
+    def score_and_embed(self, texts: Spans) -> tuple[Scores, Floats]:
+        """`score_clean`, and a vector for each known text. It is empty for a model that has none."""
+        scores = self.score_clean(texts)
+        return scores, np.empty((scores.known.sum(), 0), np.float32)
 
     @abstractmethod
     def score_clean(self, texts: Spans) -> Scores:

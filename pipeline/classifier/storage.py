@@ -66,6 +66,15 @@ def write(path: Path, name: str, arrays: Arrays, kind: Kind = SENTIMENT) -> None
         raise ModelError(f"cannot write the model {path}: {(error.__context__ or error).args[-1]}") from None
 
 
+def kind_of(path: Path) -> str | None:
+    """The name of a file's kind; None if `read` would say why it has none."""
+    try:
+        with safetensors.safe_open(path, "numpy") as file:
+            return msgspec.json.decode((file.metadata() or {}).get("moodvane", ""), type=_Version).kind
+    except (OSError, safetensors.SafetensorError, msgspec.DecodeError):
+        return None
+
+
 def read(path: Path, kind: Kind = SENTIMENT) -> tuple[str, Arrays]:
     """The name and the arrays, as they were written. Raises ModelError."""
     if not path.is_file():

@@ -13,7 +13,7 @@ from pipeline.system.terminal import say
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, even on a terminal.")
 @click.option("--report", type=PATH, metavar="OUT.html", help="Also write a page with plots.")
 @click.option("--aspects", is_flag=True, help="Measure an aspect model, on labelled sentences.")
-@with_settings("layout", "files", "fields", "scoring", "aspects")
+@with_settings("layout", "files", "fields", "labels", "scoring", "aspects")
 def command(settings: Settings, file: Path, as_json: bool, report: Path | None, aspects: bool) -> None:
     """Say how often the labels are right, on comments that you have labelled.
 

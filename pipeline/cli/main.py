@@ -12,7 +12,22 @@ from pipeline.errors import MoodvaneError
 from pipeline.system.gc_pause import collect_rarely
 from pipeline.system.terminal import printable, silence_libraries
 
-COMMANDS = ("demo", "kafka", "run", "publish", "tail", "status", "topics", "score", "aspects", "train", "evaluate")
+COMMANDS = (
+    "demo",
+    "kafka",
+    "run",
+    "publish",
+    "tail",
+    "status",
+    "topics",
+    "score",
+    "report",
+    "aspects",
+    "explain",
+    "review",
+    "train",
+    "evaluate",
+)
 
 
 class Commands(click.Group):

@@ -12,7 +12,7 @@ from pipeline.system.terminal import say
 @click.argument("file", type=PATH)
 @click.option("-o", "--output", type=PATH, metavar="OUT", help="Write the results to a .jsonl, .csv or .parquet file.")
 @click.option("--alerts", type=PATH, metavar="OUT", help="Write the alerts to this file, as JSON Lines.")
-@click.option("--report", type=PATH, metavar="OUT.html", help="Write a page about the mood, to send on.")
+@click.option("--report", type=PATH, metavar="OUT", help="Write what `moodvane report` would: a page, or .json.")
 @with_settings("layout", "files", "fields", "scoring", "aspects")
 def command(settings: Settings, file: Path, output: Path | None, alerts: Path | None, report: Path | None) -> None:
     """Score a file of comments, with no broker. `-` is standard input.
@@ -22,6 +22,7 @@ def command(settings: Settings, file: Path, output: Path | None, alerts: Path | 
       moodvane score comments.csv -o scored.csv --report mood.html
     """
     import contextlib
+    import tempfile
     from collections.abc import Iterator
 
     import msgspec
@@ -47,19 +48,17 @@ def command(settings: Settings, file: Path, output: Path | None, alerts: Path | 
         )
         source = reading.open_source(file, settings, notify=say)
         scorer = Scorer(source.settings)
-        if page:
-            from pipeline.reports.mood import MoodReport
-
-            mood = MoodReport(source.settings, scorer.model)
+        kept = stack.enter_context(tempfile.NamedTemporaryFile(suffix=".jsonl")) if report else None
 
         def results() -> Iterator[memoryview]:
             score = scoring.score_as_it_comes if piped else scoring.score_in_time_order
             for corrected in score(source.batches(scorer.step), scorer, source.settings, bad_rows):
                 if alerts_file:
                     alerts_file.write(msgspec.json.Encoder().encode_lines(corrected.alerts))
-                if page:
-                    mood.add(corrected)
-                yield encode_results(corrected.scored, corrected.verdicts).values.data.data
+                lines = encode_results(corrected.scored, corrected.verdicts).values.data.data
+                if kept:
+                    kept.write(lines)
+                yield lines
 
         if results_file:
             write(results(), results_file)
@@ -67,6 +66,12 @@ def command(settings: Settings, file: Path, output: Path | None, alerts: Path | 
             display = Display("sentiment")
             for lines in results():
                 display.lines(lines)
-        if page:
-            page.write(mood.page("Standard input" if piped else file.name).encode(errors="replace"))
+        if page and report and kept:
+            from pipeline.files.reading.source import batches_of
+            from pipeline.reports.mood import MoodReport
+
+            kept.flush()
+            batches = batches_of(Path(kept.name), Settings(input_format="jsonl"))
+            mood = MoodReport(batches, msgspec.structs.replace(source.settings, where=()), bad_rows)
+            page.write(mood.as_file(report, "Standard input" if piped else file.name))
     bad_rows.finish()

@@ -4,21 +4,26 @@ import bisect
 import time
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from pipeline.columnar.spans import Ints
 from pipeline.context.events import EVENT, TEXT, VERDICT, Scored, StructArray, part_bounds
+from pipeline.context.routing import Routed
 from pipeline.files.ordering import time_order
 from pipeline.files.spool import Spool
 from pipeline.intake.comments import Batch, Dropped
-from pipeline.job.stages import Corrector, Scorer
+from pipeline.job.stages import Corrector
 from pipeline.messages import Alert
 from pipeline.settings import Settings
 
 _STEP = 1 << 16  # events corrected at once
 OnDropped = Callable[[Batch, Dropped], None]
+
+
+class FirstStage(Protocol):
+    def score(self, batch: Batch) -> tuple[Routed, Dropped]: ...
 
 
 class Corrected(NamedTuple):
@@ -28,7 +33,7 @@ class Corrected(NamedTuple):
 
 
 def score_as_it_comes(
-    batches: Iterable[Batch], scorer: Scorer, settings: Settings, on_dropped: OnDropped
+    batches: Iterable[Batch], scorer: FirstStage, settings: Settings, on_dropped: OnDropped
 ) -> Iterator[Corrected]:
     corrector = Corrector(settings)
     for batch in batches:
@@ -38,7 +43,7 @@ def score_as_it_comes(
 
 
 def score_in_time_order(
-    batches: Iterable[Batch], scorer: Scorer, settings: Settings, on_dropped: OnDropped
+    batches: Iterable[Batch], scorer: FirstStage, settings: Settings, on_dropped: OnDropped
 ) -> Iterator[Corrected]:
     """Comments reach their contexts in the order of their timestamps, and are yielded in the order of their rows."""
     corrector, now = Corrector(settings), time.time()
@@ -50,12 +55,12 @@ def score_in_time_order(
             on_dropped(batch, dropped)
             raw_events += scored.events.view(np.uint8).data
             raw_partitions += partitions.astype(np.int16).data
-            extents.append((spool.put(scored.texts), spool.put(scored.data)))
+            extents.append((spool.put(scored.texts), spool.put(scored.data), scored.model))
             firsts.append(firsts[-1] + len(partitions))
 
         def part(entries: Ints, entry: int, name: str) -> bytes:
             number = bisect.bisect_right(firsts, entries[entry]) - 1
-            texts, data = extents[number]
+            texts, data, _ = extents[number]
             text = spool.read(texts.start + (entries[entry] - firsts[number]) * TEXT.itemsize, TEXT.itemsize)
             start, size = part_bounds(np.frombuffer(text, TEXT)[0], name)
             return spool.read(data.start + start, size)
@@ -70,7 +75,7 @@ def score_in_time_order(
             verdicts.put(entries, own)
             alerts += raised
         # 3. Put each batch together again.
-        for (texts, data), start, end in zip(extents, firsts, firsts[1:], strict=False):
-            scored = Scored(events[start:end], spool.get(texts).copy(), spool.get(data), scorer.model.name)
+        for (texts, data, model), start, end in zip(extents, firsts, firsts[1:], strict=False):
+            scored = Scored(events[start:end], spool.get(texts).copy(), spool.get(data), model)
             yield Corrected(scored, verdicts[start:end], alerts)
             alerts = []

@@ -63,6 +63,16 @@ def _table(results: Iterable[memoryview], spool: Spool) -> tuple[dict[str, type]
     return theirs | {name: str if _OURS[field] is list else _OURS[field] for name, field in ours.items()}, parts()
 
 
+def own_column(field: str, names: Iterable[str]) -> str:
+    """The column of a table that holds a result's field. It has a prefix if the comments had a column of that name."""
+    return max((name for name in names if re.fullmatch(f"(moodvane_)*{field}", name)), key=len, default=field)
+
+
+def original_text(cell: str | None) -> str | None:
+    """Undo what keeps a spreadsheet from running a cell."""
+    return cell[1:] if cell and cell[0] == "'" and _FORMULA.match(cell, 1) else cell
+
+
 class _Long:
     """Marks a column with an integer that a float would round."""
 
@@ -72,18 +82,21 @@ def _inert(text: str | None) -> str | None:
 
 
 def write_csv(results: Iterable[memoryview], file: BinaryIO) -> None:
-    """With a byte order mark, without which Excel misreads UTF-8, and an apostrophe before what looks like a formula."""
     with Spool() as spool:
         kinds, parts = _table(results, spool)
-        text = io.TextIOWrapper(file, "utf-8-sig", newline="")
-        writer = csv.writer(
-            text, quoting=csv.QUOTE_NONNUMERIC
-        )  # quoted, or a spreadsheet that splits at `;` could find a formula inside a cell
-        writer.writerow(map(_inert, kinds))
-        for columns in parts:
-            cells = [map(_inert, columns[name]) if kind is str else columns[name] for name, kind in kinds.items()]
-            writer.writerows(zip(*cells, strict=True))
-        text.detach()
+        write_sheet(kinds, parts, file)
+
+
+def write_sheet(kinds: dict[str, type], parts: Iterable[Columns], file: BinaryIO) -> None:
+    """CSV with a byte order mark, without which Excel misreads UTF-8, and an apostrophe before what looks like a formula."""
+    text = io.TextIOWrapper(file, "utf-8-sig", newline="")
+    # Text is quoted, or a spreadsheet that splits at `;` could find a formula inside a cell.
+    writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
+    writer.writerow(map(_inert, kinds))
+    for columns in parts:
+        cells = [map(_inert, columns[name]) if kind is str else columns[name] for name, kind in kinds.items()]
+        writer.writerows(zip(*cells, strict=True))
+    text.detach()
 
 
 def write_parquet(results: Iterable[memoryview], file: BinaryIO) -> None:

@@ -2,11 +2,13 @@
 
 import threading
 import time
+from collections.abc import Mapping
 from typing import Any
 
 import msgspec
 
 from pipeline.context.routing import Routed
+from pipeline.job.explanation import Explanation, explain
 from pipeline.job.inputs import Inputs, json_batch, raise_first_reject, records_of, settings_of
 from pipeline.job.results import encode_results
 from pipeline.job.stages import STEP, Corrector, Scorer
@@ -51,6 +53,13 @@ class Analyzer:
         with self._lock:
             results, self._last_call.alerts = self._analyze(records)
         return results
+
+    def explain(self, comment: str | Result | Mapping[str, Any], words: int = 10) -> Explanation:
+        """Which words moved a text's scores, and how far. Given a result, also what its context added.
+
+        It changes no context. Raises InputError if a result carries no text.
+        """
+        return explain(self._scorer.model, self.settings, comment, words)
 
     def _analyze(self, records: list[Any]) -> tuple[list[Result], list[Alert]]:
         parts = [self._score(records, start) for start in range(0, len(records), STEP)]

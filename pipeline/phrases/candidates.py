@@ -7,6 +7,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import stopwordsiso
 
@@ -25,13 +26,18 @@ def _word_pattern() -> re.Pattern[str]:
     """Matches a word, in group 1, or a sign that no phrase crosses."""
     marks = "".join(c for c in map(chr, range(0x300, 0xE00)) if unicodedata.category(c)[0] == "M")
     letter = rf"[^\W_\u3040-\u309f{_UNSPACED}]"
-    return re.compile(rf"({letter}(?:['-]?{letter}|[{marks}])*)|\S")
+    return re.compile(rf"({letter}(?:['’-]?{letter}|[{marks}])*)|\S")
+
+
+@functools.cache
+def _word_lists() -> dict[str, Any]:
+    return tomllib.loads(Path(__file__).with_name("vague_words.toml").read_text("utf-8"))
 
 
 @functools.cache
 def _vague_words(language: str) -> frozenset[str]:
     """Function words, and words that carry only feeling. English ones turn up in every language."""
-    own = tomllib.loads(Path(__file__).with_name("vague_words.toml").read_text("utf-8"))
+    own = _word_lists()
     stop_words = set() if language == "en" else stopwordsiso.stopwords(language)
     return frozenset([*stop_words, *own["en"].split(), *own.get(language, "").split()])
 
@@ -61,6 +67,7 @@ def _unspaced_rules(language: str) -> tuple[re.Pattern[str], frozenset[str]]:
 def _unspaced_phrases(text: str, language: str) -> Iterator[str]:
     language = language if language in _MAX_CHARACTERS else "zh"
     splitter, edges = _unspaced_rules(language)
+    yield from (word for word in _word_lists()["short"].get(language, "").split() if word in text)
     for run in (run for whole in UNSPACED_RUN.findall(text) for run in splitter.split(whole)):
         if language == "ja":  # hiragana has split the words already
             yield from [run] * (1 < len(run) <= _MAX_CHARACTERS[language])
@@ -111,3 +118,8 @@ def shared_phrases(texts: Sequence[str], count: int) -> list[str]:
         if not any(phrase in other or other in phrase or {*phrase.split()} & {*other.split()} for other in chosen):
             chosen.append(phrase)
     return chosen[:count]
+
+
+def words_in(text: str) -> list[re.Match[str]]:
+    """The words and other signs of a text. In a script without spaces, every two characters count as a word."""
+    return list(re.finditer(f"[{_UNSPACED}\u3040-\u309f]{{1,2}}|{_word_pattern().pattern}", text))

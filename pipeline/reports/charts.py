@@ -34,9 +34,15 @@ class Axis(NamedTuple):
 
 
 def line_chart(
-    title: str, x: Axis, y: Axis, lines: Mapping[str, Points], dots: Mapping[str, Points] = {}, gap: float = math.inf
+    title: str,
+    x: Axis,
+    y: Axis,
+    lines: Mapping[str, Points],
+    dots: Mapping[str, Points] = {},
+    gap: float = math.inf,
+    rules: Mapping[str, Sequence[float]] = {},
 ) -> Markup:
-    """A line breaks between points that are more than `gap` apart."""
+    """A line breaks between points that are more than `gap` apart. `rules` are upright lines, at these values of x."""
 
     def placed(series: Mapping[str, Points]) -> dict[str, Points]:
         return {
@@ -49,7 +55,19 @@ def line_chart(
         return [points[start:end] for start, end in itertools.pairwise([0, *breaks, len(points)])]
 
     drawn = {name: runs(name, points) for name, points in placed(lines).items()}
-    return _draw(title, x, y, list({**lines, **dots}), lines=drawn, dots=placed(dots))
+    upright = {name: sorted({x.place(at, _LEFT, _RIGHT) for at in places}) for name, places in rules.items()}
+    return _draw(title, x, y, list({**lines, **dots, **rules}), lines=drawn, dots=placed(dots), rules=upright)
+
+
+def sparkline(values: Sequence[float | None], high: float) -> Markup:
+    """A small line from 0 to `high`, with no axes. It passes over the values that are None."""
+    points = [
+        (100 * n / max(1, len(values) - 1), 22 - 20 * v / (high or 1)) for n, v in enumerate(values) if v is not None
+    ]
+    path = " ".join(f"{x:.0f},{y:.1f}" for x, y in points)
+    return Markup('<svg class="spark" viewBox="-2 0 104 24" aria-hidden="true"><polyline points="{}"/></svg>').format(
+        path
+    )
 
 
 def bar_chart(
@@ -81,5 +99,14 @@ def histogram(title: str, x: Axis, name: str, width: float, counts: Points) -> M
 
 
 def _draw(title: str, x: Axis, y: Axis, names: list[str], **marks: object) -> Markup:
-    frame = {"left": _LEFT, "right": _RIGHT, "top": _TOP, "bottom": _BOTTOM, "lines": {}, "dots": {}, "bars": {}}
+    frame = {
+        "left": _LEFT,
+        "right": _RIGHT,
+        "top": _TOP,
+        "bottom": _BOTTOM,
+        "lines": {},
+        "dots": {},
+        "bars": {},
+        "rules": {},
+    }
     return Markup(render("chart.html", title=title, x=x, y=y, names=names, **frame | marks))

@@ -1,4 +1,4 @@
-"""Verdicts over time, in bounded memory, and their charts."""
+"""Verdicts over time, and their charts."""
 
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 from markupsafe import Markup
+from numpy.typing import NDArray
 
 from pipeline.classifier.labels import NEGATIVE
 from pipeline.columnar.spans import Ints
@@ -31,8 +32,8 @@ class Buckets:
         self.widths, self.level = widths, 0
         self.starts, self.counts = np.zeros(0, np.int64), np.zeros((0, 4), np.int64)
 
-    def add(self, places: Ints, counts: Ints) -> None:
-        self.starts, self.counts = np.concatenate([self.starts, places]), np.concatenate([self.counts, counts])
+    def add(self, places: Ints, counts: NDArray[np.int8]) -> None:
+        self.starts, self.counts = places, counts.astype(np.int64)
         while True:
             self.starts, self.counts = _merged(self.starts, self.counts, self.widths[self.level])
             if len(self.starts) <= _MAX_BUCKETS:
@@ -52,15 +53,22 @@ class Series(NamedTuple):
 
 
 class Timeline:
-    def __init__(self) -> None:
-        self._by_time, self._by_row, self._count = Buckets(_TIME_WIDTHS), Buckets(_ROW_WIDTHS), 0
-
-    def add(self, times: Ints, raw: Ints, corrected: Ints) -> None:
-        columns = np.ones(len(raw), bool), raw <= NEGATIVE, raw == NEGATIVE, corrected == NEGATIVE
-        counts, timed = np.column_stack(columns).astype(np.int64), times != NO_TIME
+    def __init__(self, times: Ints, raw: Ints | None = None, corrected: Ints | None = None) -> None:
+        """Without labels, it knows only when comments came."""
+        self._by_time, self._by_row, self._count = Buckets(_TIME_WIDTHS), Buckets(_ROW_WIDTHS), len(times)
+        self._times, counts, timed = times, np.ones((len(times), 4), np.int8), times != NO_TIME
+        if raw is not None:
+            counts[:, 1], counts[:, 2], counts[:, 3] = raw <= NEGATIVE, raw == NEGATIVE, corrected == NEGATIVE
         self._by_time.add(times[timed], counts[timed])
-        self._by_row.add(np.arange(self._count, self._count + len(raw)), counts)
-        self._count += len(raw)
+        self._by_row.add(np.arange(len(times)), counts)
+
+    def usual_span(self) -> tuple[int, int] | None:
+        """The first and last time, less those far from the rest; None if the series does not go by time."""
+        if not ((series := self.series()) and series.timed):
+            return None
+        end = series.last + self._by_time.widths[self._by_time.level]
+        times = self._times[(self._times >= series.first) & (self._times < end)]
+        return int(times.min()), int(times.max())
 
     def series(self) -> Series | None:
         """By time where at least half of the comments have one and the times differ, else by row."""
@@ -124,13 +132,15 @@ def charts(series: Series, alert_times: Sequence[int]) -> list[Markup]:
         name: [(at, 100 * counts[column] / counts[1]) for at, counts in sided]
         for name, column in (("from the text alone", 2), ("corrected by context", 3))
     }
-    dots = dict(lines)
-    if series.timed and (marks := [(float(at), 100.0) for at in alert_times if x.low <= at <= x.high]):
-        dots["something soured"] = marks
+    rules = {}
+    if series.timed and (marks := [float(at) for at in alert_times if x.low <= at <= x.high]):
+        rules["alerts"] = marks
     y = Axis("negative", 0, 100, [(share, f"{share}%") for share in range(0, 101, 25)])
     gap = 3 * series.width
     volume = [(start, counts[0]) for start, counts in rows]
-    made = [line_chart("Negative share of the comments that take a side", x, y, lines, dots, gap)] if sided else []
+    made = (
+        [line_chart("Negative share of the comments that take a side", x, y, lines, lines, gap, rules)] if sided else []
+    )
     if series.timed:
         made.append(histogram(f"Comments per {step(series)}", x, "comments", series.width, volume))
     return made

@@ -72,6 +72,7 @@ def score_labelled(
                 truth[entry] = LABELS.index(labels.of(scored.part(entry, "comment")) or "unknown")
             except ValueError as error:
                 dropped[int(rows[entry])] = Reject("BadField", str(error))
+        labels.check_numbers(whole=False)
         on_dropped(batch, dropped)
         kept = ~np.isin(rows, list(dropped))
         events, places = scored.events[kept], np.searchsorted(comments.rows, rows[kept])
@@ -82,6 +83,7 @@ def score_labelled(
         quotes = [(text or "")[:_QUOTED_CHARACTERS] for text in texts]
         doubtful += zip(confidence[entries].tolist(), (count + entries).tolist(), map(str, ids), quotes, strict=True)
         doubtful, count = heapq.nsmallest(_MAX_DOUBTFUL, doubtful), count + len(events)
+    labels.check_numbers()
     events = np.concatenate([part[0] for part in parts], dtype=EVENT)
     partitions, truth = np.concatenate([part[1] for part in parts]), np.concatenate([part[2] for part in parts])
     if not (truth <= NEGATIVE).any():

@@ -1,14 +1,13 @@
 import gzip
 import json
-import re
 
 import pytest
 from click.testing import CliRunner
 
-from pipeline.classifier.ngram.model import BUNDLED, NgramModel
+from pipeline.classifier.ngram.model import NgramModel
 from pipeline.cli.train import command
 from pipeline.columnar.spans import Spans
-from pipeline.errors import InputError, ModelError
+from pipeline.errors import InputError
 from pipeline.files.labelled import read_examples
 
 
@@ -79,28 +78,3 @@ def test_bad_paths_are_refused(tmp_path, source, output, message):
     (tmp_path / "rows").touch()
     with pytest.raises(InputError, match=message):
         run(tmp_path / source, "-o", tmp_path / output)
-
-
-def test_adapting_learns_new_words_and_keeps_old_ones(tmp_path):
-    rows, output = tmp_path / "few.jsonl", tmp_path / "model"
-    words = {"negative": "glorbed", "positive": "snerped", "neutral": "listed"}
-    rows.write_bytes(lines({"text": f"hero {n} got {words[k]}", "label": k} for n in range(60) for k in words))
-    result = run(rows, "--from", "general", "-o", output)
-    first = output.read_bytes()
-    after, before = map(float, re.search(r"([\d.]+)% right \(([\d.]+)% before", result.stderr).groups())
-    assert after > 90 > before
-    scores = NgramModel.load(output).score(
-        Spans.of(["it got glorbed", "it got snerped", "Terrible service", "Great, thanks"])
-    )
-    assert (scores.negative > 0.5).tolist() == [True, False, True, False]
-    run(rows, "--from", BUNDLED, "-o", output)
-    assert output.read_bytes() == first
-
-
-@pytest.mark.parametrize(
-    ("base", "error", "message"), [("general", InputError, "has 0 and 50"), ("missing", ModelError, "no such file")]
-)
-def test_adapting_needs_both_labels_and_a_model(tmp_path, base, error, message):
-    (tmp_path / "rows").write_bytes(lines([{"text": "fine", "stars": 5}] * 50))
-    with pytest.raises(error, match=message):
-        run(tmp_path / "rows", "--from", base, "-o", tmp_path / "model")

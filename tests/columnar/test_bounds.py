@@ -18,6 +18,7 @@ from pipeline.classifier.cleanup import clean, lookup
 from pipeline.classifier.labels import are_negative, labels_of
 from pipeline.classifier.loading import load_model
 from pipeline.classifier.ngram.training_set import distinct_keys
+from pipeline.classifier.teaching.features import NgramFeatures
 from pipeline.columnar import compiled
 from pipeline.columnar.byte_ops import copy
 from pipeline.columnar.kernel_cache import KernelCache
@@ -108,7 +109,8 @@ def test_any_text(text):
     assert clean(column).strings()[0] is not None
     assert 0 <= labels_of(*MODEL.score(column))[0] <= 3
     assert KEYWORDS.find(column).max() < len(KEYWORDS.names)
-    distinct_keys(text, MODEL.arrays)
+    keys = distinct_keys(text, MODEL.arrays)
+    assert NgramFeatures(keys, MODEL.arrays).of(column)[0].nnz <= len(keys)
 
 
 @fuzzed

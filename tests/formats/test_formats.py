@@ -101,7 +101,8 @@ def test_todays_scored_rows_history_and_notes_keep_their_bytes():
 
 def test_checkpoints_of_version_2_and_no_later():
     checkpoint = Checkpoint("id", 7, 2, 9, [(0.5,)], 3, 9, 4, [(1.5,)])
-    golden = '{"topic_id":"id","offset":7,"rows":2,"serial":9,"streams":[[0.5]],"leader_epoch":3,"newest":9,"history_serial":4,"openings":[[1.5]],"v":2}'
+    golden = '{"topic_id":"id","offset":7,"rows":2,"serial":9,"streams":[[0.5]],"leader_epoch":3,'
+    golden += '"newest":9,"history_serial":4,"openings":[[1.5]],"v":2}'
     assert msgspec.json.encode(checkpoint).decode() == golden
     assert checkpoints.as_metadata(checkpoint, TOPICS) == f'{{"checkpoints_id":"","checkpoint":{golden}}}'
     with pytest.raises(SettingsError, match="upgrade"):

@@ -18,7 +18,7 @@ from pipeline.classifier.encoder.vocabulary import Vocabulary
 from pipeline.classifier.model import Model, Scores, log_odds_of
 from pipeline.classifier.ngram.model import NgramModel, foreign_rows
 from pipeline.classifier.ngram.scoring import COVERAGE, LENGTH, TERMS
-from pipeline.columnar.spans import Doubles, Spans
+from pipeline.columnar.spans import Doubles, Floats, Spans
 
 BUNDLED = Path(__file__).with_name("join.safetensors")
 KIND = storage.Kind("join", format=1)
@@ -43,16 +43,19 @@ class JoinedModel(Model):
         return cls(Encoder(Vocabulary.load(), network, threads), ngrams, join, f"general-{digest >> 16:04x}")
 
     def score_clean(self, texts: Spans) -> Scores:
-        terms, known = self.terms(texts)
-        return Scores.from_log_odds(log_odds_of((terms * self._weights).sum(axis=2)), known)
+        return self.score_and_embed(texts)[0]
 
-    def terms(self, texts: Spans) -> tuple[Doubles, NDArray[np.bool_]]:
-        """The terms of the weighted sum, indexed by known text, label and term; and which texts are known."""
+    def score_and_embed(self, texts: Spans) -> tuple[Scores, Floats]:
+        terms, known, embeddings = self.terms(texts)
+        return Scores.from_log_odds(log_odds_of((terms * self._weights).sum(axis=2)), known), embeddings
+
+    def terms(self, texts: Spans) -> tuple[Doubles, NDArray[np.bool_], Floats]:
+        """The terms of the weighted sum, indexed by known text, label and term; which are known; and their embeddings."""
         tokens = self.encoder.vocabulary.tokens([text or "" for text in texts.strings()])
         measured, known = self.ngrams.measure(texts), np.array([len(ids) > 2 for ids in tokens], bool)
         known[foreign_rows(texts, measured, self.languages)] = False
         measured = measured[known]
-        encoded = self.encoder.logits([tokens[row] for row in np.flatnonzero(known)])
+        encoded, embeddings = self.encoder.encode([tokens[row] for row in np.flatnonzero(known)])
         encoded -= encoded.mean(axis=1, keepdims=True)
 
         log_odds = (measured[:, None, :TERMS] * self.ngrams.arrays["heads"]).sum(axis=2)
@@ -72,4 +75,4 @@ class JoinedModel(Model):
             neutral_bias,
             neutral_bias * length,
         )
-        return np.stack(terms, axis=2), known
+        return np.stack(terms, axis=2), known, embeddings

@@ -65,6 +65,15 @@ class Vocabulary:
             encoded.append([start, *(ids if len(ids) <= 2 * half else ids[:half] + ids[-half:]), start + 1])
         return encoded
 
+    def phrase_vectors(self, phrases: Sequence[str]) -> NDArray[np.float32]:
+        """A vector of each phrase's meaning. Long pieces count most, since short ones are mostly prefixes and endings."""
+        rows = np.zeros((len(phrases), len(self.arrays["mean"])), np.float32)
+        for row, ids in zip(rows, self._pieces.encode(list(phrases)), strict=True):
+            if frozen := [token for token in ids if UNKNOWN < token < self.size]:
+                weights = np.array([len(self._pieces.id_to_piece(token).lstrip("▁")) ** 2 for token in frozen])
+                row += weights @ (self.vectors(np.array(frozen)) - self.arrays["mean"])
+        return rows
+
     def vectors(self, ids: NDArray[np.int64]) -> NDArray[np.float32]:
         """The vector of each id. For ids from `size` on it is a placeholder, which the caller replaces with the trained one."""
         arrays, ids = self.arrays, np.minimum(ids, self.size - 1)

@@ -35,7 +35,7 @@ class Source:
         self._unread: Iterator[Batch] | None = itertools.chain(first, batches)
         for note in self._reader.notes:
             self._notify(note)
-        found = self._find_columns(_sample(first[0]) if first else [], FIELDS + LABEL_FIELDS * labelled)
+        found = self._find_columns(sample_of(first[0]) if first else [], FIELDS + LABEL_FIELDS * labelled)
         moved = tuple(f"{field}={source}" for field, source in found.items() if field != source)
         if moved:
             self._notify(f"Columns of {self._stream.name}: {', '.join(f'{f}={s}' for f, s in found.items())}")
@@ -49,18 +49,13 @@ class Source:
         """
         batches, self._unread, rows = self._unread or self._read(), None, 0
         notify = self._progress if self._stream.size else None
-        total = sum(batch.values.size for batch in self._read_apart()) if max_rows and notify else 0
+        total = sum(batch.values.size for batch in batches_of(self._path, self._given)) if max_rows and notify else 0
         with progress(self._stream.name, notify) as tell:
             for batch in batches:
                 for part in _parts(batch, max_rows) if max_rows else [batch]:
                     yield part._replace(time_parser=self._time_parser)
                     rows += part.values.size
                     tell(rows / total if total else self._stream.done, rows)
-
-    def _read_apart(self) -> Iterator[Batch]:
-        """Read the file again, independently of the main pass."""
-        with contextlib.ExitStack() as stack:
-            yield from open_format(InputFile(self._path, stack), self._given).batches
 
     def _read(self) -> Iterator[Batch]:
         with contextlib.ExitStack() as stack:
@@ -87,7 +82,7 @@ class Source:
         if not self._stream.size:
             return
         fields = Fields(self.settings.field, ())
-        for batch in self._read_apart():
+        for batch in batches_of(self._path, self._given):
             for stamp in fields.column("timestamp", _decoded(batch, fields.decode)):
                 if stamp is not msgspec.UNSET:
                     yield as_text(stamp)
@@ -105,7 +100,8 @@ def _decoded(batch: Batch, decode: Callable[[bytes], Any]) -> list[Any]:
     return rows
 
 
-def _sample(batch: Batch) -> list[dict[str, Any]]:
+def sample_of(batch: Batch) -> list[dict[str, Any]]:
+    """A batch's first rows that are JSON objects."""
     rows = _decoded(batch.take(slice(_SAMPLE_ROWS)), msgspec.json.decode)
     return [row for row in rows if row and isinstance(row, dict)]
 
@@ -115,3 +111,9 @@ def open_source(
 ) -> Source:
     """Raises InputError. `labelled` also looks for a label and stars, and `quiet` shows no progress."""
     return Source(path, settings, notify, labelled, quiet)
+
+
+def batches_of(path: Path, settings: Settings) -> Iterator[Batch]:
+    """A file's rows, with no search for its columns. Raises InputError."""
+    with contextlib.ExitStack() as stack:
+        yield from open_format(InputFile(path, stack), settings).batches
