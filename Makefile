@@ -12,7 +12,7 @@ demo: .venv/installed-broker
 
 test: .venv/installed-dev
 	@$(BIN)/python -m ops.spacy_model
-	$(BIN)/python -m pytest --numprocesses 3 --dist loadfile $(ARGS)
+	$(BIN)/python -m pytest --numprocesses 4 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check
@@ -28,7 +28,7 @@ lint: .venv/installed-dev
 # The tests' libraries, torch among them, take pip minutes to unpack.
 INSTALL = $(BIN)/python -m pip install --disable-pip-version-check
 .venv/installed-dev: INSTALL = $(BIN)/python -m pip install --quiet --disable-pip-version-check uv && \
-	$(BIN)/uv pip install --native-tls --python $(BIN)/python
+	$(BIN)/uv pip install --system-certs --python $(BIN)/python
 
 $(BIN)/pip:
 	@$(PYTHON) $(RECENT) 2>/dev/null || { \

@@ -16,6 +16,7 @@ del os.environ["MOODVANE_CHECK_BOUNDS"]
 pytest.register_assert_rewrite("tests.support")
 
 KEPT_VARIABLES = {"MOODVANE_MAVEN_URL", "MOODVANE_CORPORA"}
+SLOW_FILES = {"test_state", "test_access", "test_real_clusters", "test_manual", "test_package", "test_faults", "test_local"}
 
 
 @pytest.fixture(scope="session")
@@ -44,3 +45,9 @@ def clean_environment(monkeypatch):
         if name.startswith("MOODVANE_") and name not in KEPT_VARIABLES:
             monkeypatch.delenv(name)
     monkeypatch.setenv("MOODVANE_MODEL", "fast")  # a test that is about labels names its model
+
+
+def pytest_collection_modifyitems(items):
+    """Files whose tests mostly wait for Kafka run first, so that the others can fill the processor at the end."""
+    slow = {item.path for item in items if "kafka" in item.fixturenames or item.path.stem in SLOW_FILES}
+    items.sort(key=lambda item: (item.path.stem not in SLOW_FILES, item.path not in slow))

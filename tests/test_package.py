@@ -27,7 +27,7 @@ def contents(folder):
 
 @pytest.mark.timeout(600)
 def test_a_wheel_and_a_git_url_install_and_work_without_writing_to_the_install(tmp_path):
-    source, venv, uv = tmp_path / "source", tmp_path / "venv", [sys.executable, "-m", "uv", "--quiet", "--native-tls"]
+    source, venv, uv = tmp_path / "source", tmp_path / "venv", [sys.executable, "-m", "uv", "--quiet", "--system-certs"]
     shutil.copytree(ROOT / "pipeline", source / "pipeline", ignore=shutil.ignore_patterns("__pycache__"))
     for name in ("pyproject.toml", "README.md", "LICENSE", ".gitignore"):
         shutil.copy(ROOT / name, source)

@@ -19,6 +19,7 @@ _STEMMERS = dict(pair.split(":") for pair in _LANGUAGES.split())
 _CANDIDATES = 150
 _LEAST_SHARE, _LEAST_COMMENTS = 0.003, 3
 _NAME_SHARE = 0.45  # a longer phrase names a theme if it makes up this much of its word's mentions
+_FRAGMENT = 0.8  # and replaces the word if it makes up this much
 _OVERLAP = 0.6  # a phrase belongs to a theme if this much of its comments do
 _SYNONYM, _UNSPACED_SYNONYM = 0.5, 0.62  # the least cosine of two phrases' vectors
 # Some English verbs name an event only with a word beside them: "won't open", "stopped working".
@@ -123,7 +124,7 @@ def _candidates(own: PhraseIndex, others: Sequence[PhraseIndex]) -> list[str]:
     }
     # What the whole stream is about, such as "app", is no theme, and nor is a word that mostly is part of one phrase.
     general = {stem for stem in excess if expected[stem] > 0.08 * own.size and counts[stem] < 3 * expected[stem]}
-    parts = {part for stem in excess for part in _parts(stem) if counts[stem] >= _NAME_SHARE * counts.get(part, 0)}
+    parts = {part for stem in excess for part in _parts(stem) if counts[stem] >= _FRAGMENT * counts.get(part, 0)}
     return sorted(excess.keys() - general - parts, key=lambda stem: (-excess[stem], stem))[:_CANDIDATES]
 
 
@@ -143,4 +144,8 @@ def _theme(own: PhraseIndex, stems: list[str]) -> Theme:
     after = Counter(found for text in texts for found in re.findall(rf"\b{head} (?:{_AFTER})\b", text)[:1])
     if (longer := max(before, after, key=Counter.total)).total() >= _NAME_SHARE * 0.8 * len(texts):
         name = longer.most_common(1)[0][0]
+    fuller = [
+        stem for stem in stems if stems[0] in _parts(stem) and own.count(stem) >= _NAME_SHARE * own.count(stems[0])
+    ]
+    name = own.name(fuller[0]) if fuller else name
     return Theme(name, list(dict.fromkeys(phrases)))

@@ -17,7 +17,7 @@ from pipeline.messages import Alert
 from pipeline.reports import mood_answer, mood_aspects, mood_timeline
 from pipeline.reports.charts import sparkline
 from pipeline.reports.mood_periods import periods_of
-from pipeline.reports.mood_results import LARGE, Results
+from pipeline.reports.mood_results import LARGE, ResultColumns
 from pipeline.reports.mood_themes import sample, themes_of
 from pipeline.reports.mood_trends import Data, Trends
 from pipeline.reports.page import render
@@ -40,7 +40,7 @@ class MoodReport:
         until: int | None = None,
     ) -> None:
         with Spool() as spool:
-            results = Results(batches, settings, spool, on_dropped)
+            results = ResultColumns(batches, settings, spool, on_dropped)
             self._periods = periods = periods_of(results.times, since, until)
             raw, labels = results.raw[periods.shown], results.labels[periods.shown]
             timeline = mood_timeline.Timeline(results.times[periods.shown], raw, labels)

@@ -21,7 +21,7 @@ from pipeline.settings import Settings
 LARGE = 20  # opinions, of a context that gets a trend
 
 
-class Results:
+class ResultColumns:
     """`times`, `raw`, `labels` and `has_text` have an item for each comment.
 
     `context_keys` and `context_rows` have one for each pair of an opinion and a thread or keyword that it counts toward.

@@ -16,7 +16,7 @@ from pipeline.columnar.spans import Ints, Spans
 from pipeline.phrases.candidates import UNSPACED_RUN
 from pipeline.phrases.themes import PhraseIndex, Theme, find_themes
 from pipeline.reports.mood_periods import Mask
-from pipeline.reports.mood_results import Results
+from pipeline.reports.mood_results import ResultColumns
 
 _SAMPLE, _SAMPLE_CHARACTERS, _LONGEST = 10_000, 1_500_000, 1000  # of each label; and of one text
 _THEMES = {NEGATIVE: 12, POSITIVE: 8}
@@ -32,7 +32,7 @@ class CountedTheme(NamedTuple):
     examples: list[str]
 
 
-def sample(results: Results, chosen: Mask, size: int = _SAMPLE) -> list[str]:
+def sample(results: ResultColumns, chosen: Mask, size: int = _SAMPLE) -> list[str]:
     """The texts of a seeded sample of those comments, in random order."""
     rows, chance = np.flatnonzero(chosen & results.has_text), np.random.default_rng(0)
     rows = np.sort(chance.choice(rows, min(size, len(rows)), replace=False))
@@ -40,7 +40,7 @@ def sample(results: Results, chosen: Mask, size: int = _SAMPLE) -> list[str]:
     return [texts[number] for number in chance.permutation(len(texts))]
 
 
-def _index(results: Results, chosen: Mask) -> PhraseIndex:
+def _index(results: ResultColumns, chosen: Mask) -> PhraseIndex:
     texts = [text[:_LONGEST] for text in sample(results, chosen)]
     texts = texts[: np.cumsum([len(text) for text in texts]).searchsorted(_SAMPLE_CHARACTERS)]
     return PhraseIndex(
@@ -52,7 +52,7 @@ def _cleaned(texts: Spans) -> list[str]:
     return [text or "" for text in clean(texts).strings()]
 
 
-def themes_of(results: Results, shown: Mask, now: Mask, before: Mask) -> dict[int, list[CountedTheme]]:
+def themes_of(results: ResultColumns, shown: Mask, now: Mask, before: Mask) -> dict[int, list[CountedTheme]]:
     """For NEGATIVE and POSITIVE, the themes of the comments with that label, largest first."""
     indexes = {label: _index(results, shown & (results.labels == label)) for label in (NEGATIVE, POSITIVE, NEUTRAL)}
     counted, vocabulary = {}, Vocabulary.load()
@@ -80,7 +80,7 @@ def _pattern(phrases: Sequence[str]) -> str:
     return "|".join(text.strip() if UNSPACED_RUN.search(text) else text for text in _normalised(phrases).to_pylist())
 
 
-def _counted(results: Results, themes: list[Theme], chosen: Mask) -> list[tuple[Theme, Ints]]:
+def _counted(results: ResultColumns, themes: list[Theme], chosen: Mask) -> list[tuple[Theme, Ints]]:
     rows, patterns = np.flatnonzero(chosen), [_pattern(theme.phrases) for theme in themes]
     matches, done = np.zeros((len(themes), len(rows)), bool), 0
     for part in results.texts(rows if themes else rows[:0]):
@@ -91,7 +91,7 @@ def _counted(results: Results, themes: list[Theme], chosen: Mask) -> list[tuple[
     return [(theme, rows[own]) for theme, own in zip(themes, matches, strict=True) if own.any()]
 
 
-def _quoted(results: Results, themes: list[tuple[Theme, Ints]], shown: Mask) -> list[CountedTheme]:
+def _quoted(results: ResultColumns, themes: list[tuple[Theme, Ints]], shown: Mask) -> list[CountedTheme]:
     counted, used = [], set[str]()
     for theme, rows in themes:
         members = np.zeros(results.size, bool)

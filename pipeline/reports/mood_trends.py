@@ -7,7 +7,7 @@ import numpy as np
 from pipeline.classifier.labels import NEGATIVE
 from pipeline.columnar.spans import Ints
 from pipeline.reports.mood_periods import Mask, Periods, clustered_variance, p_value
-from pipeline.reports.mood_results import LARGE, Results
+from pipeline.reports.mood_results import LARGE, ResultColumns
 from pipeline.reports.mood_themes import CountedTheme
 from pipeline.reports.mood_timeline import Series
 
@@ -18,7 +18,7 @@ _LEVEL = 0.05  # of significance
 
 
 class Trends:
-    def __init__(self, results: Results, periods: Periods, series: Series | None) -> None:
+    def __init__(self, results: ResultColumns, periods: Periods, series: Series | None) -> None:
         self._results, self._shown, self.compared = results, periods.shown, bool(periods.now)
         self.now, self.before = (
             span.holds(results.times) if span else np.zeros(results.size, bool)

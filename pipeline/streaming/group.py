@@ -2,13 +2,14 @@
 
 import logging
 import socket
+import time
 from collections.abc import Collection
 from typing import Any, NamedTuple
 
 import confluent_kafka
 from confluent_kafka import Consumer, KafkaError, KafkaException
 
-from pipeline.errors import Fenced, SettingsError
+from pipeline.errors import Fenced, SettingsError, TryAgain
 from pipeline.kafka import clients
 from pipeline.kafka.failures import failure, translated
 from pipeline.kafka.overrides import overrides
@@ -18,6 +19,7 @@ from pipeline.settings import Settings
 log = logging.getLogger(__name__)
 
 SESSION_SECONDS = 6  # the least that brokers allow by default
+_REJOIN_SECONDS = 20  # then the consumer is replaced: after a broker's restart, one may never join again
 _OLD_WORKERS = (
     "waits to join group %s: workers of an earlier release are in it, and the two cannot share it. "
     "Stop those, and this one takes over where they left off"
@@ -38,7 +40,7 @@ class GroupMember:
     """
 
     def __init__(self, settings: Settings, group: str, worker: str) -> None:
-        self._group, self._said = group, ""
+        self._group, self._said, self._lost_at = group, "", 0.0
         self.id = ""  # the member id at the last assignment; empty outside the group
         options = {
             "group.id": group,
@@ -55,7 +57,7 @@ class GroupMember:
     def join(self, topics: list[str], listener: RebalanceListener) -> None:
         def assigned(consumer: Consumer, partitions: list[Any]) -> None:
             consumer.incremental_assign([])  # the group has recorded the assignment; this consumer fetches nothing
-            self.id, self._said = consumer.memberid() or "", ""
+            self.id, self._said, self._lost_at = consumer.memberid() or "", "", 0.0
             listener.assigned(_topic_partitions(partitions))
 
         def revoked(consumer: Consumer, partitions: list[Any]) -> None:
@@ -63,7 +65,7 @@ class GroupMember:
             consumer.incremental_unassign([])
 
         def lost(consumer: Consumer, partitions: list[Any]) -> None:
-            self.id = ""
+            self.id, self._lost_at = "", time.monotonic()
             listener.lost(_topic_partitions(partitions))
             consumer.incremental_unassign([])
 
@@ -73,6 +75,8 @@ class GroupMember:
         """Run pending rebalance callbacks, without blocking. Raises TryAgain or Fatal if this consumer must be replaced."""
         with translated(f"group {self._group}"):
             event = self._consumer.poll(0)
+        if self._lost_at and time.monotonic() > self._lost_at + _REJOIN_SECONDS:
+            raise TryAgain(f"not back in group {self._group} after {_REJOIN_SECONDS} s")
         if event is None or (error := event.error()) is None:
             return
         if error.code() == KafkaError.FENCED_INSTANCE_ID or "group.instance.id" in error.str():

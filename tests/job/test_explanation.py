@@ -21,7 +21,9 @@ def test_removing_a_word_that_it_names_moves_the_score_by_as_much_as_it_says(mod
     why = analyzer.explain(text)
     assert why.words and why.raw_negative == analyzer.analyze(text)[0].raw_negative
     for word in why.words[:3]:
-        (without,) = analyzer.analyze(re.sub(rf"\b{word.word}\b" if word.word.isascii() else word.word, "", text, flags=re.I))
+        (without,) = analyzer.analyze(
+            re.sub(rf"\b{word.word}\b" if word.word.isascii() else word.word, "", text, flags=re.I)
+        )
         assert why.raw_negative - without.raw_negative == pytest.approx(word.negative, abs=0.002)
     assert text != TEXTS[0] or (why.words[0].word, why.words[0].negative > 0.01) == ("terrible", True)
 

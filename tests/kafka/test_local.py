@@ -73,11 +73,10 @@ def test_a_failed_download_names_its_cause_and_leaves_nothing(mirror, tmp_path, 
 
 
 def test_an_interrupted_write_leaves_nothing(mirror, tmp_path, monkeypatch):
-    def interrupt(path, content):
-        path.write_text("half")
+    def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(Path, "write_bytes", interrupt)
+    monkeypatch.setattr(Path, "replace", interrupt)
     with pytest.raises(KeyboardInterrupt):
         jars.fetch([JAR], tmp_path, print)
     assert list(tmp_path.iterdir()) == []

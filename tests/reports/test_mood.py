@@ -72,7 +72,7 @@ def test_it_says_that_it_is_worse_and_what_drove_it(report):
     assert [*themes][:3] == ["wifi", "delay", "lugga"] and data["comments"] == len(week)
     for name in ("wifi", "delay", "lugga"):  # context turns a few of them
         assert themes[name]["comments"] == pytest.approx(sum(name in text for text in week), rel=0.05)
-    assert themes["wifi"]["change"] == pytest.approx(120 / len(week), abs=1e-4) and not themes["delay"]["significant"]
+    assert themes["wifi"]["change"] == pytest.approx(120 / len(week), abs=1e-4) and themes["delay"]["change"] < 0
     assert all(len(theme["examples"]) == 3 for theme in data["themes"]) and "&amp;" not in str(data["themes"])
     assert {theme["name"] for theme in data["praise"]} == {"crew", "legroom"}
     assert re.search("period before: worse, by more than chance.*“wifi”.*the thread “t0”", data["answer"])

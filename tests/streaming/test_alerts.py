@@ -14,10 +14,11 @@ from tests.support import eventually, json_lines, moodvane, write_lines
 
 
 def sour(thread, **more):
-    return [
-        {"id": f"{thread}-{i}", "text": f"Awful battery, I hate it <!channel> {i}", "thread": thread, **more}
-        for i in range(12)
+    """Ten content comments, and then twelve complaints."""
+    texts = ["I love the battery, lovely akku"] * 10 + [
+        f"Awful battery akku, I hate it <!channel> {i}" for i in range(12)
     ]
+    return [{"id": f"{thread}-{i}", "text": text, "thread": thread, **more} for i, text in enumerate(texts)]
 
 
 def calm(count):
@@ -50,7 +51,7 @@ def hook():
 
 def test_topic_file_and_analyzer_raise_the_same_alerts_across_a_restart(site, tmp_path):
     comments = [c | {"timestamp": 1_700_000_000 + i} for i, c in enumerate([*calm(400), *sour("a"), *sour("b")])]
-    flags = ["--keyword", "battery", "--keyword", 'odd ", name=hate']
+    flags = ["--keyword", "battery", "--keyword", 'odd ", name=akku']
     moodvane("score", write_lines(tmp_path / "in.jsonl", comments[::-1]), *flags, "--alerts", tmp_path / "alerts.jsonl")
     expected = json_lines((tmp_path / "alerts.jsonl").read_text())
     assert {alert["context"] for alert in expected} == {
@@ -74,13 +75,13 @@ def test_topic_file_and_analyzer_raise_the_same_alerts_across_a_restart(site, tm
     with site.running(*flags) as run:
         site.send([*comments[cut:], {"text": None}])
         assert sorted(site.results(4, "alerts"), key=str) == sorted(expected, key=str)
-        eventually(lambda: run.metric("moodvane_comments_total") == 425 - cut)
+        eventually(lambda: run.metric("moodvane_comments_total") == 445 - cut)
         for keyword in ("battery", 'odd ", name'):
-            assert run.metric("moodvane_keyword_comments_total", keyword=keyword, raw_label="negative") == 424 - cut
-        assert run.metric("moodvane_latency_seconds_count") == 425 - cut
+            assert run.metric("moodvane_keyword_comments_total", keyword=keyword, raw_label="negative") == 434 - cut
+        assert run.metric("moodvane_latency_seconds_count") == 445 - cut
         assert 0 < run.metric("moodvane_unknown_ratio") < 0.1
         assert run.metric("moodvane_alerts_total", kind="thread") == 2
-        assert run.metric("moodvane_context_in_alert_ratio", context="thread:a") == 1
+        assert run.metric("moodvane_context_in_alert_ratio") == 0  # these comments are years old
         assert run.metric("moodvane_build_info", model=site.results(1)[0]["model"]) == 1
         eventually(lambda: run.metric("moodvane_lag_comments") == run.metric("moodvane_lag_seconds") == 0)
 
@@ -93,8 +94,9 @@ def test_the_webhook_retries_honours_429_skips_a_backfill_and_holds_nothing_up(s
         site.send(
             [*calm(2000), *(comment for i in range(25) for comment in [*calm(100), *sour(f"old {i}", timestamp=0)])]
         )
-        assert len(site.results(5724)) == 5724
-        eventually(lambda: run.metric("moodvane_alerts_total") == 27)
+        assert len(site.results(5994)) == 5994
+        site.send([comment for i in range(25) for comment in sour(f"new {i}")])
+        eventually(lambda: run.metric("moodvane_alerts_total") == 52)
         assert run.get("/metrics")[1].count("\nmoodvane_context_in_alert_ratio{") == 20
         assert run.metric("moodvane_lag_comments", stage="webhook") > 0
         assert "the webhook answered 500" in run.log
@@ -103,7 +105,7 @@ def test_the_webhook_retries_honours_429_skips_a_backfill_and_holds_nothing_up(s
     with site.running("--alert-webhook", hook.url):
         site.send(sour("refused"))
         assert site.dead_letters(1)[0]["exception"] == "WebhookRefused"
-    assert [(status, "“now”" in body["text"]) for status, body, _ in hook.heard] == [
+    assert [(status, "“now”" in body["text"]) for status, body, _ in hook.heard[:4]] == [
         (302, True),
         (429, True),
         (200, True),

@@ -93,7 +93,8 @@ def test_publish_sends_a_newest_first_export_in_time_order_under_the_usual_names
 def test_rows_expire_while_the_stream_is_idle(site):
     with site.running("--thread-days", 2 / 86_400) as run:
         site.send([{"text": "I love it", "thread": "t"}])
-        assert [message.value() is None for message in site.read("contexts-changelog", 2)] == [False, True]
+        messages = site.read("contexts-changelog", 6)  # of the thread, the stream and the stream's history
+        assert sorted(message.value() is None for message in messages) == [False] * 3 + [True] * 3
         assert run.metric("moodvane_table_rows") == 0
 
 

@@ -10,6 +10,7 @@ import pytest
 from confluent_kafka import TopicPartition
 from confluent_kafka.admin import NewPartitions
 
+from pipeline.context.events import THREAD
 from pipeline.kafka.local.broker import LocalKafka, free_port
 from tests.support import Site, eventually, moodvane
 
@@ -53,9 +54,11 @@ def test_a_really_compacted_changelog_with_tombstones_and_aborted_transactions_r
         while not any(message.value() is None for message in site.read("contexts-changelog", 1)):
             say(site, "kept")
             count += 1
-        eventually(lambda: run.metric("moodvane_table_rows") == 1)
+        eventually(lambda: run.metric("moodvane_table_rows") == 2)  # and the stream's
         expected = sizes(site, count)[-1] + 1
-    row = [message for message in site.read("contexts-changelog") if message.value()][-1]
+    row = [message for message in site.read("contexts-changelog") if (message.value() or b"")[1:2] == bytes([THREAD])][
+        -1
+    ]
     intruder = site.producer(**{"transactional.id": prefix})
     intruder.init_transactions()
 
@@ -64,7 +67,7 @@ def test_a_really_compacted_changelog_with_tombstones_and_aborted_transactions_r
         intruder.produce(changelog, None, row.key())
         intruder.flush()
         intruder.abort_transaction()
-        return len(site.read("contexts-changelog")) < 5
+        return len(site.read("contexts-changelog")) < 12
 
     eventually(abort_a_tombstone)
     with site.running(*flags) as run:
@@ -121,7 +124,7 @@ def test_what_would_corrupt_state_is_refused_with_its_cause_and_cure(site):
     site.remake("contexts-changelog", cleanup_policy="compact")
     emptied = moodvane("run", *site.flags, "--metrics-port", free_port())
     assert emptied.returncode == 1
-    assert "holds 0 rows where 1 were committed" in emptied.stderr
+    assert "holds 0 rows where 2 were committed" in emptied.stderr
     for name, words in (("scored", "must match"), ("contexts-changelog", "built on 1 partitions")):
         site.admin.create_partitions([NewPartitions(site.topic(name), 2)])[site.topic(name)].result()
         assert words in (line := site.refused())
