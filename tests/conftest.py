@@ -16,7 +16,15 @@ del os.environ["MOODVANE_CHECK_BOUNDS"]
 pytest.register_assert_rewrite("tests.support")
 
 KEPT_VARIABLES = {"MOODVANE_MAVEN_URL", "MOODVANE_CORPORA"}
-SLOW_FILES = {"test_state", "test_access", "test_real_clusters", "test_manual", "test_package", "test_faults", "test_local"}
+SLOW_FILES = {
+    "test_state",
+    "test_access",
+    "test_real_clusters",
+    "test_manual",
+    "test_package",
+    "test_faults",
+    "test_local",
+}
 
 
 @pytest.fixture(scope="session")

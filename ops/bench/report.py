@@ -18,7 +18,8 @@ PLANTED = {
 
 
 def planted(folder: Path) -> None:
-    chance, rows, counts = random.Random(0), corpora.rows("android-apps/test"), dict.fromkeys(PLANTED, 0)
+    chance, rows, counts = random.Random(0), list(corpora.rows("android-apps/train")), dict.fromkeys(PLANTED, 0)
+    chance.shuffle(rows)
     with (folder / "in.jsonl").open("w") as file:
         for number, row in enumerate(rows):
             text = row["text"]

@@ -145,9 +145,9 @@ def check_rate(sums: Doubles, threshold: float, signal: Struct) -> int:
         if evidence < required or count < max(_LEAST_RATIO * usual, usual + _LEAST_EXCESS):
             continue
         spread_out = _is_spread_out(sums, width, count, usual)  # a single burst must stand out more
-        if not spread_out and dispersion >= _BURSTY and evidence < 2 * required:
+        if not spread_out and dispersion >= _BURSTY and evidence < 3 * required:
             continue
-        if not _had_as_high(sums, width, known, (0.7 if spread_out else 0.35) * evidence, dispersion):
+        if not _had_as_high(sums, width, known, (0.5 if spread_out else 0.25) * evidence, dispersion):
             if kind != SURGE:  # the shortest window is reported, and the longest says how far back it reaches
                 earlier = _comments(sums, width, known - width)
                 baseline = _negatives(sums, width, known - width) / earlier

@@ -109,8 +109,12 @@ class Table:
                 self._rebuild(self.live[self.live["version"] > 0], limited=False)
 
     def loaded(self, serial: int) -> None:
+        """Raises SettingsError for a row with a number that no release writes."""
         self.counters[SERIAL] = self.counters[FLUSHED] = serial
         self._rebuild(self.live[self.live["version"] > 0])
+        floats = (self.live[name] for name in self.live.dtype.names or () if self.live.dtype[name].kind == "f")
+        if not all(np.isfinite(column).all() for column in floats):
+            raise SettingsError("the changelog holds a damaged row: restore the topic, or start under another --prefix")
 
     def _rebuild(self, kept: StructArray, limited: bool = True) -> None:
         capacity = max(64, 2 * len(kept))

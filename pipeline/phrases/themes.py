@@ -54,13 +54,15 @@ class PhraseIndex:
     def count(self, stem: str) -> int:
         return len(self.rows.get(stem, ()))
 
+    def language_of(self, stem: str) -> str:
+        return Counter(self._languages[row] for row in sorted(self.rows[stem])[:50]).most_common(1)[0][0]
+
     def may_name(self, stem: str) -> bool:
         """German writes its nouns with a capital, which tells them from its many forms of verbs and adjectives."""
-        rows = sorted(self.rows[stem])[:50]
-        if 2 * sum(self._languages[row] == "de" for row in rows) <= len(rows):
+        if self.language_of(stem) != "de":
             return True
         word = re.compile(rf"(?<=\w )({re.escape(self.name(stem).split()[-1])})\b", re.IGNORECASE)
-        found = [match for row in rows for match in word.findall(self.texts[row])]
+        found = [match for row in sorted(self.rows[stem])[:50] for match in word.findall(self.texts[row])]
         return 2 * sum(match[0].isupper() for match in found) >= len(found)
 
     def name(self, stem: str) -> str:
@@ -142,7 +144,8 @@ def _theme(own: PhraseIndex, stems: list[str]) -> Theme:
     head = f"(?:{'|'.join(map(re.escape, own.spellings[stems[0]]))})"
     before = Counter(found for text in texts for found in re.findall(rf"\b(?:{_BEFORE}) (?:even )?{head}\b", text)[:1])
     after = Counter(found for text in texts for found in re.findall(rf"\b{head} (?:{_AFTER})\b", text)[:1])
-    if (longer := max(before, after, key=Counter.total)).total() >= _NAME_SHARE * 0.8 * len(texts):
+    longer = max(before, after, key=Counter.total)
+    if own.language_of(stems[0]) == "en" and longer.total() >= _NAME_SHARE * 0.8 * len(texts):
         name = longer.most_common(1)[0][0]
     fuller = [
         stem for stem in stems if stems[0] in _parts(stem) and own.count(stem) >= _NAME_SHARE * own.count(stems[0])

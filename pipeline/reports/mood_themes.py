@@ -11,7 +11,9 @@ from pyarrow import compute
 
 from pipeline.classifier.cleanup import clean
 from pipeline.classifier.encoder.vocabulary import Vocabulary
-from pipeline.classifier.labels import NEGATIVE, NEUTRAL, POSITIVE
+from pipeline.classifier.labels import NEGATIVE, NEUTRAL, POSITIVE, labels_of
+from pipeline.classifier.model import Model
+from pipeline.classifier.ngram.model import NgramModel
 from pipeline.columnar.spans import Ints, Spans
 from pipeline.phrases.candidates import UNSPACED_RUN
 from pipeline.phrases.themes import PhraseIndex, Theme, find_themes
@@ -20,6 +22,7 @@ from pipeline.reports.mood_results import ResultColumns
 
 _SAMPLE, _SAMPLE_CHARACTERS, _LONGEST = 10_000, 1_500_000, 1000  # of each label; and of one text
 _THEMES = {NEGATIVE: 12, POSITIVE: 8}
+_COUNTED = {NEGATIVE: 80, POSITIVE: 8}  # the smaller complaints are counted to see whether they are new
 _RISING = 3  # more themes of complaint, which only the later period has
 _QUOTES, _QUOTE_POOL, _QUOTE_LENGTH = 3, 300, 240
 _SEPARATORS = r"[^\p{L}\p{M}\p{N}]+"
@@ -59,13 +62,13 @@ def themes_of(results: ResultColumns, shown: Mask, now: Mask, before: Mask) -> d
     for label, count in _THEMES.items():
         others, own = [index for other, index in indexes.items() if other != label], results.labels == label
         found = find_themes(indexes[label], others, vocabulary.phrase_vectors)
-        chosen = _counted(results, found[: 3 * count], own & (shown | before))
+        chosen = _counted(results, found[: _COUNTED[label]], own & (shown | before))
         rises = [
             now[rows].sum() / max(1, now.sum()) - 3 * before[rows].sum() / max(1, before.sum()) for _, rows in chosen
         ]
         rising = [chosen[n] for n in np.argsort(rises)[::-1] if n >= count and rises[n] > 0 and before.any()][:_RISING]
         largest = sorted([*chosen[:count], *rising * (label == NEGATIVE)], key=lambda pair: -shown[pair[1]].sum())
-        counted[label] = _quoted(results, largest, shown)
+        counted[label] = _quoted(results, largest, shown, label)
     return counted
 
 
@@ -91,32 +94,35 @@ def _counted(results: ResultColumns, themes: list[Theme], chosen: Mask) -> list[
     return [(theme, rows[own]) for theme, own in zip(themes, matches, strict=True) if own.any()]
 
 
-def _quoted(results: ResultColumns, themes: list[tuple[Theme, Ints]], shown: Mask) -> list[CountedTheme]:
-    counted, used = [], set[str]()
+def _quoted(results: ResultColumns, themes: list[tuple[Theme, Ints]], shown: Mask, label: int) -> list[CountedTheme]:
+    counted, used, model = [], set[str](), NgramModel.load()
     for theme, rows in themes:
         members = np.zeros(results.size, bool)
         members[rows] = True
         examples = _typical(
-            sample(results, members & shown & (results.raw == results.labels), _QUOTE_POOL), theme, used
+            sample(results, members & shown & (results.raw == results.labels), _QUOTE_POOL), theme, used, model, label
         )
         counted.append(CountedTheme(theme.name, theme.phrases, rows, examples))
         used.update(examples)
     return counted
 
 
-def _typical(texts: list[str], theme: Theme, used: set[str]) -> list[str]:
-    """The quotes whose words the others share most. Those that have the theme's name, and are whole, come first."""
+def _typical(texts: list[str], theme: Theme, used: set[str], model: Model, label: int) -> list[str]:
+    """The quotes whose words the others share most. Those come first that have the theme's name in a sentence with this label."""
     mention = re.compile("|".join(map(re.escape, theme.phrases)), re.IGNORECASE)
     quotes = list(dict.fromkeys(_excerpt(" ".join(html.unescape(text).split()), mention) for text in texts))
+    sentences = [next(filter(mention.search, re.split(r"(?<=[.!?。！？])", quote)), quote) for quote in quotes]
+    agrees = labels_of(*model.score(Spans.of(sentences))) == label
     words = [set(re.findall(rf"(?=({UNSPACED_RUN.pattern[:-1]}{{2}}))|(\w{{3,}})", quote.lower())) for quote in quotes]
     uses = dict[tuple[str, str], int]()
     for word in (word for own in words for word in own):
         uses[word] = uses.get(word, 0) + 1
 
-    def typicality(number: int) -> tuple[bool, bool, float]:
+    def typicality(number: int) -> tuple[bool, bool, bool, float]:
         quote, shared = quotes[number], sum(np.log(uses[word]) for word in words[number])
         return (
             quote not in used,
+            bool(agrees[number]),
             theme.name in quote.lower(),
             shared / (len(words[number]) + 6) * (0.7 if "…" in quote else 1),
         )
