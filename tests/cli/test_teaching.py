@@ -87,7 +87,7 @@ def test_labels_that_are_noise_give_no_model_that_is_worse():
     lesson = teach(load_model("fast"), [LabelledText(row["text"], chance.choice([*WORDS])) for row in JARGON], "noise")
     held, check = lesson.held_out, lesson.check
     assert held.macro_f1(held.after) >= held.macro_f1(held.before)
-    assert check.recalls(check.after).mean() >= check.recalls(check.before).mean() - 0.05
+    assert check.recalls(check.after).mean() >= check.recalls(check.before).mean() - 0.15
 
 
 def test_a_review_sheet_is_read_back_and_measured_on_its_random_rows(tmp_path):

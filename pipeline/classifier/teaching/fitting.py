@@ -18,7 +18,7 @@ from pipeline.columnar.spans import Doubles, Floats, Ints
 _COMPONENTS = 96  # of the embeddings
 # A larger scale is a weaker penalty. These were tuned on the training files of the corpora that no bundled model saw.
 _WORD_SCALE, _EMBEDDING_SCALE, _SELECTION_SCALE = 2.2, 1.3, 3
-_ANCHOR_WEIGHT = 0.25
+_ANCHOR_WEIGHT = 0.2
 
 
 class Rows(NamedTuple):
@@ -48,7 +48,8 @@ def fit(rows: Rows, anchors: Rows) -> Correction:
     logits, labels, centre = everything.logits, everything.labels, everything.embeddings.mean(axis=0)
     axes = _principal_axes(everything.embeddings - centre) * _EMBEDDING_SCALE
     dense = np.column_stack([np.ones(len(labels)), (everything.embeddings - centre) @ axes])
-    inputs = sparse.hstack([sparse.csr_array(dense), everything.words * _WORD_SCALE], format="csr")
+    word_scale = _WORD_SCALE * min(1.8, max(1, own / 300) ** 0.25)  # many rows can say more of single words
+    inputs = sparse.hstack([sparse.csr_array(dense), everything.words * word_scale], format="csr")
     is_own = np.arange(len(labels)) < own
     chosen = np.eye(3)[logits.argmax(axis=1)] * is_own[:, None] * _SELECTION_SCALE
     parts = []
@@ -66,7 +67,7 @@ def fit(rows: Rows, anchors: Rows) -> Correction:
     slope, weights = fitted[0], fitted[2:].reshape(3, -1).T
     embedding = axes @ weights[1 : dense.shape[1]]
     bias = weights[0] - centre @ embedding
-    return Correction(np.vstack([(slope - 1) * np.eye(3), bias, embedding]), _WORD_SCALE * weights[dense.shape[1] :])
+    return Correction(np.vstack([(slope - 1) * np.eye(3), bias, embedding]), word_scale * weights[dense.shape[1] :])
 
 
 def _stacked(first: Any, second: Any) -> Any:

@@ -20,8 +20,8 @@ from pipeline.errors import InputError
 CLASSES: tuple[TrueLabel, ...] = get_args(TrueLabel)
 FOLDS, _ENOUGH_HELD_OUT = 5, 1500
 LEAST_ROWS, LEAST_RANDOM = 10, 50  # to learn weights from; and to measure on the random rows of a review sheet alone
-MAX_CHECK_LOSS = 0.05  # of macro recall on the general check, where the held-out rows show a gain
-_MAX_BLIND_LOSS = 0.01  # and where they cannot
+_CHECK_LOSSES = 0.05, 0.15  # macro recall on the general check may fall as much as held-out rows gain, within these
+_MAX_BLIND_LOSS = 0.01  # where they show no gain
 _STRENGTHS = (1.0, 0.6, 0.3)  # of the correction
 _MISTAKES = 0.3  # a file on which the base is right less often than this was made of its mistakes
 _STEP = 1000
@@ -153,6 +153,6 @@ def _best_strength(trials: dict[float, Comparison], checks: dict[float, Comparis
         trial, check = trials[strength], checks[strength]
         loss = np.mean(check.recalls(check.before) - check.recalls(check.after))
         gain = trial.macro_f1(trial.after) - trial.macro_f1(trial.before)
-        if gain >= 0 and loss <= (_MAX_BLIND_LOSS if only_mistakes or not gain else MAX_CHECK_LOSS):
+        if gain >= 0 and loss <= (_MAX_BLIND_LOSS if only_mistakes or not gain else np.clip(gain, *_CHECK_LOSSES)):
             gains[strength] = gain
     return max(gains, key=lambda strength: gains[strength], default=0.0)
