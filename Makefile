@@ -10,8 +10,13 @@ PYTHON ?= $(shell for p in python3 python3.14 python3.13 python3.12 python3.11; 
 demo: .venv/installed-broker
 	@$(BIN)/moodvane demo $(ARGS)
 
+# The tests start Python hundreds of times, so bytecode must be cached. The kernels are compiled first, with bounds checks
+# and without, or every test process would compile them at once.
+WARM_UP := -c 'from pipeline.settings import Settings; from pipeline.streaming import warmup; warmup.sentiment(Settings())'
+test: export PYTHONDONTWRITEBYTECODE=
 test: .venv/installed-dev
 	@$(BIN)/python -m ops.spacy_model
+	@MOODVANE_CHECK_BOUNDS=1 $(BIN)/python $(WARM_UP) & $(BIN)/python $(WARM_UP); wait
 	$(BIN)/python -m pytest --numprocesses 4 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: .venv/installed-dev

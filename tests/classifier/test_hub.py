@@ -39,6 +39,7 @@ def test_stars_become_three_labels():
     results = Analyzer(model=f"hf:{STARS}").analyze(texts)
     assert [result.label for result in results] == ["negative", "neutral", "positive", "unknown", "positive"]
     assert results[0].model.startswith("hf-bert-base-multilingual-uncased-sentiment-")
+    assert Analyzer(model=f"hf:{STARS}").explain("The zoom is horrible").words[0].word == "horrible"
 
 
 def test_two_classes_give_the_scores_of_transformers_own_pipeline_on_clean_text():

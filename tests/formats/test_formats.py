@@ -129,3 +129,12 @@ def test_an_aspect_model_of_format_1_leans_on_the_n_gram_model(tmp_path):
         ("zoom", "positive"),
         ("menu", "negative"),
     ]
+
+
+def test_a_taught_model_of_format_1_keeps_its_scores():
+    """It names today's `fast` as its base, so a release with a new `fast` must bring a migration."""
+    model = load_model(str(Path(__file__).with_name("taught.safetensors")))
+    assert (model.score(Spans.of(["my sword got glorbed", "my sword got snerped"])).negative > 0.5).tolist() == [
+        True,
+        False,
+    ]
