@@ -38,10 +38,10 @@ class Trends:
         if not self.compared:
             return None
         results, negative = self._results, self._results.labels == NEGATIVE
-        clusters, threads = np.arange(results.size), results.is_thread
-        clusters[results.context_rows[threads]] = (
-            results.size + np.unique(results.context_keys[threads], return_inverse=True)[1]
-        )
+        # A thread with over a twentieth of all comments is more a channel than one case among many, so it is no cluster.
+        _, threads, sizes = np.unique(results.context_keys[results.is_thread], return_inverse=True, return_counts=True)
+        clusters, small = np.arange(results.size), sizes[threads] <= results.size / 20
+        clusters[results.context_rows[results.is_thread][small]] = results.size + threads[small]
         variance = clustered_variance(negative, self.now, self.before, clusters)
         return self._change(np.flatnonzero(negative), np.arange(results.size), 1, variance)
 

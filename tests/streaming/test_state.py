@@ -54,7 +54,7 @@ def test_a_really_compacted_changelog_with_tombstones_and_aborted_transactions_r
         while not any(message.value() is None for message in site.read("contexts-changelog", 1)):
             say(site, "kept")
             count += 1
-        eventually(lambda: run.metric("moodvane_table_rows") == 2)  # and the stream's
+        eventually(lambda: run.metric("moodvane_table_rows") == 3)  # with the stream's row and history
         expected = sizes(site, count)[-1] + 1
     row = [message for message in site.read("contexts-changelog") if (message.value() or b"")[1:2] == bytes([THREAD])][
         -1
@@ -124,7 +124,7 @@ def test_what_would_corrupt_state_is_refused_with_its_cause_and_cure(site):
     site.remake("contexts-changelog", cleanup_policy="compact")
     emptied = moodvane("run", *site.flags, "--metrics-port", free_port())
     assert emptied.returncode == 1
-    assert "holds 0 rows where 2 were committed" in emptied.stderr
+    assert "holds 0 rows where 3 were committed" in emptied.stderr
     for name, words in (("scored", "must match"), ("contexts-changelog", "built on 1 partitions")):
         site.admin.create_partitions([NewPartitions(site.topic(name), 2)])[site.topic(name)].result()
         assert words in (line := site.refused())
