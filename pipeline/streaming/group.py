@@ -41,6 +41,7 @@ class GroupMember:
 
     def __init__(self, settings: Settings, group: str, worker: str) -> None:
         self._group, self._said, self._lost_at = group, "", 0.0
+        self._owned: set[TopicPartition] = set()  # as librdkafka sees it
         self.id = ""  # the member id at the last assignment; empty outside the group
         options = {
             "group.id": group,
@@ -58,14 +59,17 @@ class GroupMember:
         def assigned(consumer: Consumer, partitions: list[Any]) -> None:
             consumer.incremental_assign([])  # the group has recorded the assignment; this consumer fetches nothing
             self.id, self._said, self._lost_at = consumer.memberid() or "", "", 0.0
+            self._owned |= {*_topic_partitions(partitions)}
             listener.assigned(_topic_partitions(partitions))
 
         def revoked(consumer: Consumer, partitions: list[Any]) -> None:
+            self._owned -= {*_topic_partitions(partitions)}
             listener.revoked(_topic_partitions(partitions))
             consumer.incremental_unassign([])
 
         def lost(consumer: Consumer, partitions: list[Any]) -> None:
             self.id, self._lost_at = "", time.monotonic()
+            self._owned -= {*_topic_partitions(partitions)}
             listener.lost(_topic_partitions(partitions))
             consumer.incremental_unassign([])
 
@@ -75,6 +79,8 @@ class GroupMember:
         """Run pending rebalance callbacks, without blocking. Raises TryAgain or Fatal if this consumer must be replaced."""
         with translated(f"group {self._group}"):
             event = self._consumer.poll(0)
+        if self._lost_at and self._owned:  # a topic was deleted; the listener has given up the other partitions too
+            raise TryAgain(f"lost some partitions of group {self._group}")
         if self._lost_at and time.monotonic() > self._lost_at + _REJOIN_SECONDS:
             raise TryAgain(f"not back in group {self._group} after {_REJOIN_SECONDS} s")
         if event is None or (error := event.error()) is None:

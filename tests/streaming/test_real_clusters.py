@@ -21,12 +21,15 @@ def ids(results):
     return Counter(result["id"] for result in results)
 
 
-def test_an_input_topic_that_is_made_again_under_a_running_worker_gives_each_comment_once(site):
+@pytest.mark.parametrize("noticed", [False, True])
+def test_an_input_topic_that_is_made_again_under_a_running_worker_gives_each_comment_once(site, noticed):
     comments = made_up(450)
-    with site.running(*ONE):
+    with site.running(*ONE) as run:
         site.send(comments[:100])
         site.results(100)
-        site.remake("comments")
+        site.admin.delete_topics([site.topic("comments")])[site.topic("comments")].result()
+        eventually(lambda: not noticed or "the group has given up" in run.log)
+        site.create("comments")
         site.send(comments[100:])
         site.results(450)
     with site.running(*ONE):
