@@ -12,7 +12,6 @@ from pipeline.reports.mood_timeline import Timeline
 
 Mask = NDArray[np.bool_]
 _LEAST = 10  # comments on each side of a comparison
-_MIN_MS = 60_000
 
 
 class Span(NamedTuple):

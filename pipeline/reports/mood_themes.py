@@ -2,6 +2,7 @@
 
 import html
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -46,9 +47,8 @@ def sample(results: ResultColumns, chosen: Mask, size: int = _SAMPLE) -> list[st
 def _index(results: ResultColumns, chosen: Mask) -> PhraseIndex:
     texts = [text[:_LONGEST] for text in sample(results, chosen)]
     texts = texts[: np.cumsum([len(text) for text in texts]).searchsorted(_SAMPLE_CHARACTERS)]
-    return PhraseIndex(
-        list(dict.fromkeys(_cleaned(Spans.of(texts)))) if len(set(texts)) > 200 else _cleaned(Spans.of(texts))
-    )
+    cleaned = _cleaned(Spans.of(texts))
+    return PhraseIndex(list(dict.fromkeys(cleaned)) if len(set(texts)) > 200 else cleaned)
 
 
 def _cleaned(texts: Spans) -> list[str]:
@@ -58,7 +58,7 @@ def _cleaned(texts: Spans) -> list[str]:
 def themes_of(results: ResultColumns, shown: Mask, now: Mask, before: Mask) -> dict[int, list[CountedTheme]]:
     """For NEGATIVE and POSITIVE, the themes of the comments with that label, largest first."""
     indexes = {label: _index(results, shown & (results.labels == label)) for label in (NEGATIVE, POSITIVE, NEUTRAL)}
-    counted, vocabulary = {}, Vocabulary.load()
+    counted, vocabulary, model = {}, Vocabulary.load(), NgramModel.load()
     for label, count in _THEMES.items():
         others, own = [index for other, index in indexes.items() if other != label], results.labels == label
         found = find_themes(indexes[label], others, vocabulary.phrase_vectors)
@@ -68,7 +68,7 @@ def themes_of(results: ResultColumns, shown: Mask, now: Mask, before: Mask) -> d
         ]
         rising = [chosen[n] for n in np.argsort(rises)[::-1] if n >= count and rises[n] > 0 and before.any()][:_RISING]
         largest = sorted([*chosen[:count], *rising * (label == NEGATIVE)], key=lambda pair: -shown[pair[1]].sum())
-        counted[label] = _quoted(results, largest, shown, label)
+        counted[label] = _quoted(results, largest, shown, model, label)
     return counted
 
 
@@ -94,8 +94,10 @@ def _counted(results: ResultColumns, themes: list[Theme], chosen: Mask) -> list[
     return [(theme, rows[own]) for theme, own in zip(themes, matches, strict=True) if own.any()]
 
 
-def _quoted(results: ResultColumns, themes: list[tuple[Theme, Ints]], shown: Mask, label: int) -> list[CountedTheme]:
-    counted, used, model = [], set[str](), NgramModel.load()
+def _quoted(
+    results: ResultColumns, themes: list[tuple[Theme, Ints]], shown: Mask, model: Model, label: int
+) -> list[CountedTheme]:
+    counted, used = [], set[str]()
     for theme, rows in themes:
         members = np.zeros(results.size, bool)
         members[rows] = True
@@ -114,9 +116,7 @@ def _typical(texts: list[str], theme: Theme, used: set[str], model: Model, label
     sentences = [next(filter(mention.search, re.split(r"(?<=[.!?。！？])", quote)), quote) for quote in quotes]
     agrees = labels_of(*model.score(Spans.of(sentences))) == label
     words = [set(re.findall(rf"(?=({UNSPACED_RUN.pattern[:-1]}{{2}}))|(\w{{3,}})", quote.lower())) for quote in quotes]
-    uses = dict[tuple[str, str], int]()
-    for word in (word for own in words for word in own):
-        uses[word] = uses.get(word, 0) + 1
+    uses = Counter(word for own in words for word in own)
 
     def typicality(number: int) -> tuple[bool, bool, bool, float]:
         quote, shared = quotes[number], sum(np.log(uses[word]) for word in words[number])

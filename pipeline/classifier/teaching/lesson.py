@@ -9,6 +9,7 @@ import numpy as np
 from pipeline.classifier.cleanup import clean
 from pipeline.classifier.examples import LabelledText, TrueLabel
 from pipeline.classifier.model import Model
+from pipeline.classifier.ngram.training_set import FOLDS
 from pipeline.classifier.storage import Arrays
 from pipeline.classifier.teaching.features import NgramFeatures, common_keys
 from pipeline.classifier.teaching.fitting import Rows, fit
@@ -18,7 +19,7 @@ from pipeline.columnar.spans import Doubles, Ints, Spans
 from pipeline.errors import InputError
 
 CLASSES: tuple[TrueLabel, ...] = get_args(TrueLabel)
-FOLDS, _ENOUGH_HELD_OUT = 5, 1500
+_ENOUGH_HELD_OUT = 1500
 LEAST_ROWS, LEAST_RANDOM = 10, 50  # to learn weights from; and to measure on the random rows of a review sheet alone
 _CHECK_LOSSES = 0.05, 0.15  # macro recall on the general check may fall as much as held-out rows gain, within these
 _MAX_BLIND_LOSS = 0.01  # where they show no gain
