@@ -12,7 +12,7 @@ demo: .venv/installed-broker
 
 # The tests start Python hundreds of times, so bytecode must be cached. The kernels are compiled first, with bounds checks
 # and without, or every test process would compile them at once.
-WARM_UP := -c 'from pipeline.settings import Settings; from pipeline.streaming import warmup; warmup.sentiment(Settings())'
+WARM_UP := -m pipeline.streaming.warmup
 test: export PYTHONDONTWRITEBYTECODE=
 test: .venv/installed-dev
 	@$(BIN)/python -m ops.spacy_model

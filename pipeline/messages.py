@@ -60,7 +60,7 @@ class Result(Struct, gc=False):
 
 class Example(Struct, omit_defaults=True):
     id: str
-    snippet: Annotated[str, Meta(description="The first 160 bytes of the text.")]
+    snippet: Annotated[str, Meta(description="The first 160 bytes of the text; empty if that is not carried.")]
     url: Annotated[str | None, Meta(description="The comment's http(s) link, where `--field url=` names one.")] = None
 
 
@@ -102,7 +102,7 @@ class SentenceVerdict(Struct):
 class Mention(Struct):
     """One place where a text speaks of an aspect."""
 
-    term: Annotated[str, Meta(description="`text[start:end]`.")]
+    term: Annotated[str, Meta(description="`text[start:end]`; empty if the text is not carried.")]
     aspect: Annotated[str, Meta(description="The name that was set for the term, else the term in its plain form.")]
     start: int
     end: int

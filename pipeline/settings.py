@@ -58,6 +58,27 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     ] = ()
 
     partitions: Annotated[int, _about("layout", "Partitions of new topics and of the table.", ge=1, le=1024)] = 4
+    retention_days: Annotated[
+        Annotated[float, Meta(ge=0.001, le=36500)] | None,
+        _about("retention", "How long Kafka keeps comments, results, alerts and dead letters."),
+    ] = None
+
+    schema_registry: Annotated[
+        str | None, _about("registry", "Read Avro, Protobuf and JSON Schema by this registry.", "URL")
+    ] = None
+    schema_registry_username: Annotated[str | None, _about("registry", "Its user, or API key.", "NAME")] = None
+    schema_registry_password_file: Annotated[
+        str | None, _about("registry", "Its password; or set MOODVANE_SCHEMA_REGISTRY_PASSWORD.", "FILE")
+    ] = None
+    schema_registry_token_file: Annotated[
+        str | None, _about("registry", "A bearer token for it; or set MOODVANE_SCHEMA_REGISTRY_TOKEN.", "FILE")
+    ] = None
+    schema_registry_ca: Annotated[
+        str | None, _about("registry", "Trust these authorities for it, not the usual ones.", "FILE")
+    ] = None
+    schema_registry_cert: Annotated[
+        str | None, _about("registry", "Our certificate with its key, for mutual TLS with it.", "FILE")
+    ] = None
 
     field: Annotated[
         tuple[str, ...],
@@ -82,6 +103,9 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         _about("labels", "What other labels mean: 0=negative,1=positive. `x=skip` leaves rows out.", "LABEL=MEANING"),
     ] = ()
     carry: Annotated[str, _about("scoring", "The fields that a result carries: all, none, or a,b.", "FIELDS")] = "all"
+    redact: Annotated[
+        bool, _about("scoring", "Mask e-mail addresses, phone and card numbers in all that is carried.")
+    ] = False
 
     model: Annotated[
         str | None,
@@ -138,9 +162,13 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         None
     )
 
-    start: Annotated[str, _about("worker", "Where the first run on a topic begins.", "earliest|latest|TIME")] = (
-        "earliest"
-    )
+    start: Annotated[
+        str | None,
+        _about("worker", "Where the first run on a topic begins; without it, earliest.", "earliest|latest|TIME"),
+    ] = None
+    output_format: Annotated[
+        Literal["json", "avro"], _about("worker", "Of results and alerts. Avro needs --schema-registry.")
+    ] = "json"
     workers: Annotated[int, _about("worker", "Worker processes on this machine.", ge=1, le=256)] = 1
     aspects: Annotated[bool, _about("worker", "Also write PREFIX.aspects, from workers of their own.")] = False
     aspect_workers: Annotated[
@@ -155,6 +183,10 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     @classmethod
     def names_in(cls, *groups: str) -> list[str]:
         return [name for name, kind in cls.__annotations__.items() if kind.__metadata__[-1].extra["group"] in groups]
+
+    def carrying_all(self) -> "Settings":
+        """For code that must see whole records, whatever results carry."""
+        return msgspec.structs.replace(self, carry="all", redact=False)
 
     def groups(self) -> dict[str, str]:
         """The consumer group of each job."""

@@ -57,7 +57,7 @@ def test_the_commands_and_python_examples_run(site, tmp_path):
     env = {**os.environ, "PATH": path, "MOODVANE_BROKERS": site.kafka.address, "MOODVANE_PREFIX": site.prefix}
     scripts = []
     for page in PAGES:
-        if page.name != "files.md":  # its recipes need exports: tests/files runs them on made-up ones
+        if page.name not in ("files.md", "changes.md"):  # tests/files and test_changes.py run their commands
             scripts += [
                 ["bash", "-o", "pipefail", "-c", line] for line, words in commands(page) if words[0] not in ENDLESS
             ]

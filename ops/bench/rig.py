@@ -192,7 +192,8 @@ def _count(consumer: Consumer, job: Job, starts: list[int], expected: int) -> li
                 assert error.code() == KafkaError._PARTITION_EOF, error
                 unfinished.discard(message.partition())
             else:
-                ids.add(decode(message.value()).id)
+                value = message.value()  # in Avro, the id follows the frame and the version, after its length
+                ids.add(decode(value).id if value[0] else value[7 : 7 + value[6] // 2])
                 lasts[message.partition()], total = message.offset(), total + 1
     if not total == len(ids) == expected:
         raise RuntimeError(f"{expected:,} comments gave {total:,} results with {len(ids):,} ids")

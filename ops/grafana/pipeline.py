@@ -38,8 +38,8 @@ def rows() -> Rows:
             ),
             names(
                 "Running",
-                "Version and model.",
-                {"{{version}}, {{model}}": "count by (version, model) (moodvane_build_info)"},
+                "Version, model, and the fingerprint of the settings.",
+                {"{{version}}, {{model}}, {{settings}}": "count by (version, model, settings) (moodvane_build_info)"},
             ),
         ],
         "Is it keeping up?": [

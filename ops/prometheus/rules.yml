@@ -42,6 +42,14 @@ groups:
           summary: Worker {{ $labels.instance }} keeps restarting.
           runbook: docs/monitoring.md#moodvanerestartloop
 
+      - alert: MoodvaneWorkersDiffer
+        expr: count by (job, group) (count by (job, group, settings) (moodvane_build_info)) > 1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: The workers of {{ $labels.group }} differ in version, model or settings.
+          runbook: docs/monitoring.md#moodvaneworkersdiffer
+
       - alert: MoodvaneDeadLetters
         expr: |
           sum by (job) (increase(moodvane_dead_letters_total[10m])) >= 10

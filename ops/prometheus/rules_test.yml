@@ -334,3 +334,21 @@ tests:
       - expr: count by (alertname, context, alert_kind) (ALERTS{alertstate="firing"})
         eval_time: 40m
         exp_samples: []
+
+  - name: workers that stay apart fire, unlike those of a rolling change or of another group
+    interval: 1m
+    input_series:
+      - series: up{job="moodvane", instance="a"}
+        values: 1x60
+      - series: moodvane_build_info{job="moodvane", instance="a", group="shop", settings="old"}
+        values: 1x60
+      - series: moodvane_build_info{job="moodvane", instance="b", group="shop", settings="new"}
+        values: 1x60
+      - series: moodvane_build_info{job="moodvane", instance="c", group="forum", settings="old"}
+        values: 1x10 stale
+      - series: moodvane_build_info{job="moodvane", instance="d", group="forum", settings="new"}
+        values: 1x60
+    promql_expr_test:
+      - expr: count by (alertname, group) (ALERTS{alertstate="firing"})
+        eval_time: 20m
+        exp_samples: [{labels: '{alertname="MoodvaneWorkersDiffer", group="shop"}', value: 1}]

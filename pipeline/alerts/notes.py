@@ -4,7 +4,7 @@ Notes are stored in the table's changelog, so a restart changes no alert. A note
 """
 
 import struct
-from collections.abc import Container
+from collections.abc import Callable, Container
 
 import msgspec
 
@@ -51,6 +51,13 @@ class Notes:
         for key in [key for key, (owner, _) in self._notes.items() if (key[0], owner) in rows]:
             del self._notes[key]
             self._changed.add(key)
+
+    def censor(self, allowed: Callable[[KeptComment], KeptComment]) -> None:
+        """Replace each example by what may be kept of it."""
+        for key, (_, note) in self._notes.items():
+            if (examples := list(map(allowed, note.examples))) != note.examples:
+                note.examples = examples
+                self._changed.add(key)
 
     def flush(self) -> tuple[Spans, Spans]:
         """The keys and values of the changelog records for all changes since the last flush."""

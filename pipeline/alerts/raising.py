@@ -102,7 +102,7 @@ def _alert(signal: Any, context: str, examples: list[KeptComment]) -> Alert:
         baseline=round(signal.baseline, 4),
         share=round(signal.negatives / signal.comments, 4),
         comments=signal.comments,
-        examples=[Example(kept.id, kept.snippet, kept.url) for kept in examples[-_SHOWN:]],
+        examples=[Example(kept.id, kept.snippet, kept.url) for kept in examples[-_SHOWN:] if kept.id],
         kind=_KINDS[signal.kind],
         baseline_of="new_contexts" if signal.kind == BORN_SOUR else "context",
         baseline_comments=round(signal.baseline_size),

@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 import msgspec
 
-from pipeline.alerts.wording import sentence
+from pipeline.alerts.wording import quoted, sentence
 from pipeline.messages import Alert, Example
 from pipeline.system.text import one_line
 
@@ -37,7 +37,7 @@ def _slack(alert: Alert) -> Any:
         link = [{"type": "mrkdwn", "text": f"<{html.escape(_link(example))}|open>", "verbatim": True}] * bool(
             example.url
         )
-        blocks.append({"type": "context", "elements": [plain(f"“{example.snippet}” ({example.id})"), *link]})
+        blocks.append({"type": "context", "elements": [plain(quoted(example)), *link]})
     unfurl = {"unfurl_links": False, "unfurl_media": False}
     return {"text": inert(sentence(alert)), "blocks": blocks, "mrkdwn": False, "parse": "none", **unfurl}
 
@@ -50,7 +50,7 @@ def _teams(alert: Alert) -> Any:
         run = {"type": "TextRun", "text": text.replace("<", "<\u2060"), **style}  # `<at>` would mention someone
         return {"type": "RichTextBlock", "inlines": [run, *[link] * bool(url)]}
 
-    quotes = [line(f"“{example.snippet}” ({example.id})", _link(example), isSubtle=True) for example in alert.examples]
+    quotes = [line(quoted(example), _link(example), isSubtle=True) for example in alert.examples]
     card = {"type": "AdaptiveCard", "version": "1.2", "body": [line(sentence(alert), weight="Bolder"), *quotes]}
     return {
         "type": "message",
@@ -65,7 +65,7 @@ def _discord(alert: Alert) -> Any:
     lines = [inert(sentence(alert))]
     for example in alert.examples:
         link = f" [open](<{_link(example)}>)" if example.url else ""
-        if sum(map(len, lines)) + len(line := f"> {inert(f'“{example.snippet}” ({example.id})')}{link}") < 1990:
+        if sum(map(len, lines)) + len(line := f"> {inert(quoted(example))}{link}") < 1990:
             lines.append(line)  # a message holds 2,000 characters
     return {"content": "\n".join(lines), "allowed_mentions": {"parse": []}, "flags": 1 << 2}  # the flag: no previews
 

@@ -1,6 +1,6 @@
 """An alert in words, for webhooks, the terminal and reports. The caller escapes what it returns."""
 
-from pipeline.messages import Alert
+from pipeline.messages import Alert, Example
 
 _HEADLINES = {"souring": "is turning sour", "born_sour": "started sour", "surge": "has a surge of negative comments"}
 
@@ -26,6 +26,10 @@ def evidence(alert: Alert) -> str:
         return f"{now} its first {alert.comments} opinions are negative, against {alert.baseline:.0%} in other new ones"
     before = f"of the {measured:,} before" if measured else "before"
     return f"{now} its last {alert.comments:,} opinions are negative, against {alert.baseline:.0%} {before}"
+
+
+def quoted(example: Example) -> str:
+    return f"“{example.snippet}” ({example.id})" if example.snippet else f"Comment {example.id}"
 
 
 def sentence(alert: Alert) -> str:

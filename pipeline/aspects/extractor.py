@@ -1,13 +1,14 @@
 """The aspect method from end to end: reviews -> sentences, aspects and an overall label."""
 
 import itertools
+import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from pipeline.aspects.english import is_english
-from pipeline.aspects.model import AspectModel
+from pipeline.aspects.model import BUNDLED, AspectModel
 from pipeline.aspects.parsing import Sentence, load_parser, parse
 from pipeline.aspects.passages import Passage, passages
 from pipeline.aspects.phases import CLASSES
@@ -37,7 +38,9 @@ class AspectExtractor:
     def __init__(self, settings: Settings) -> None:
         self._named, self._category = NamedAspects(settings.aspect), settings.category
         self.names = self._named.names
-        self._model = AspectModel.load(Path(settings.aspect_model) if settings.aspect_model else None)
+        path = Path(settings.aspect_model) if settings.aspect_model else BUNDLED
+        self._model = AspectModel.load(path)
+        self.model_name = f"aspects-{zlib.crc32(path.read_bytes()):08x}"
         self._scorers = self._model.scorers()
         load_parser()
 

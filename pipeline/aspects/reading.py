@@ -23,7 +23,7 @@ _decode_extras = msgspec.json.Decoder(_Extras).decode
 
 class ReviewReader:
     def __init__(self, settings: Settings) -> None:
-        self._intake = Intake(msgspec.structs.replace(settings, carry="all"))
+        self._intake = Intake(settings.carrying_all())
 
     def read(self, batch: Batch) -> tuple[list[Review], Dropped]:
         """A review for each row that is not dropped, in order."""

@@ -19,6 +19,7 @@ COMMANDS = (
     "publish",
     "tail",
     "status",
+    "replay",
     "topics",
     "score",
     "report",

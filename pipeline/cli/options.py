@@ -3,6 +3,7 @@
 import functools
 import os
 import re
+import time
 import tomllib
 import typing
 from collections.abc import Callable
@@ -12,13 +13,14 @@ from typing import Any
 import click
 import msgspec
 
-from pipeline.errors import SettingsError
+from pipeline.errors import InputError, SettingsError
 from pipeline.settings import REPEATABLE, Settings, settings_from
 
 Command = Callable[..., None]
 PATH = click.Path(path_type=Path, readable=False)  # the shell completes it; errors are reported when it is opened
 _FILE = "moodvane.toml"
 _FIELDS = {field.name: field for field in msgspec.structs.fields(Settings)}
+_UNITS = {"m": 60_000, "h": 3_600_000, "d": 86_400_000, "w": 604_800_000}
 _SEPARATORS = {"alert_webhook": ";(?=[^;]*://)"}  # a URL may have a `;` of its own
 
 
@@ -41,6 +43,21 @@ def with_settings(*groups: str) -> Callable[[Command], Command]:
         return decorated
 
     return decorate
+
+
+def moment(flag: str, text: str | None) -> int | None:
+    """A flag's time or age, in epoch milliseconds. Raises InputError."""
+    from pipeline.intake.times import parse_time
+
+    if text is None:
+        return None
+    if ago := re.fullmatch(r"(\d{1,5})([mhdw])", text):
+        return int(time.time() * 1000) - int(ago[1]) * _UNITS[ago[2]]
+    if (parsed := parse_time(text) if text.strip() else None) is None:
+        raise InputError(
+            f"{flag} {text!r} must be a time such as 2027-01-31 or 2027-01-31T09:00:00Z, or an age such as 7d"
+        )
+    return parsed
 
 
 def _option(name: str) -> Callable[[Command], Command]:

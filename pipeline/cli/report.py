@@ -1,16 +1,14 @@
-import re
 import time
 from pathlib import Path
 
 import click
 
-from pipeline.cli.options import PATH, with_settings
+from pipeline.cli.options import PATH, moment, with_settings
 from pipeline.errors import InputError
 from pipeline.settings import Settings
 from pipeline.system.terminal import say
 
-_UNITS = {"m": 60_000, "h": 3_600_000, "d": 86_400_000, "w": 604_800_000}
-_HISTORY_MS = 8 * _UNITS["d"]  # that alerts look back on
+_HISTORY_MS = 8 * 86_400_000  # that alerts look back on
 
 
 @click.command("report")
@@ -20,7 +18,7 @@ _HISTORY_MS = 8 * _UNITS["d"]  # that alerts look back on
 )
 @click.option("--until", metavar="TIME", help="End of the period, which is not part of it.")
 @click.option("-o", "--output", type=PATH, metavar="OUT", required=True, help="The .html or .json file to write.")
-@with_settings("cluster", "layout", "files", "fields", "scoring", "aspects")
+@with_settings("cluster", "registry", "layout", "files", "fields", "scoring", "aspects")
 def command(settings: Settings, file: Path | None, since: str | None, until: str | None, output: Path) -> None:
     """Say how the mood has changed, and what people complain about and praise.
 
@@ -37,7 +35,7 @@ def command(settings: Settings, file: Path | None, since: str | None, until: str
     from pipeline.system.atomic_file import atomic_file
     from pipeline.system.text import one_line
 
-    start, end, bad_rows = _time("--since", since), _time("--until", until), BadRows()
+    start, end, bad_rows = moment("--since", since), moment("--until", until), BadRows()
     if start is not None and end is not None and start >= end:
         raise InputError("--since must be before --until")
     if output.suffix.lower() not in (".html", ".htm", ".json"):
@@ -57,17 +55,3 @@ def command(settings: Settings, file: Path | None, since: str | None, until: str
     if (start, end) != (None, None) and report.data["without_time"]:
         say(f"Results without a time, which are in no period: {report.data['without_time']:,}")
     bad_rows.finish()
-
-
-def _time(flag: str, text: str | None) -> int | None:
-    from pipeline.intake.times import parse_time
-
-    if text is None:
-        return None
-    if ago := re.fullmatch(r"(\d{1,5})([mhdw])", text):
-        return int(time.time() * 1000) - int(ago[1]) * _UNITS[ago[2]]
-    if (parsed := parse_time(text) if text.strip() else None) is None:
-        raise InputError(
-            f"{flag} {text!r} must be a time such as 2027-01-31 or 2027-01-31T09:00:00Z, or an age such as 7d"
-        )
-    return parsed

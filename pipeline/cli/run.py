@@ -6,7 +6,7 @@ from pipeline.system.terminal import log_to_terminal
 
 
 @click.command("run")
-@with_settings("cluster", "layout", "fields", "scoring", "aspects", "worker")
+@with_settings("cluster", "layout", "retention", "registry", "fields", "scoring", "aspects", "worker")
 def command(settings: Settings) -> None:
     """Run the pipeline, until Ctrl-C. To scale out, run it on more machines.
 

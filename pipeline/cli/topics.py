@@ -12,7 +12,7 @@ from pipeline.settings import Settings
 @click.option(
     "--principal", metavar="User:NAME", help="Whom the ACLs are for.  [default: the SASL user, else User:moodvane]"
 )
-@with_settings("cluster", "layout")
+@with_settings("cluster", "layout", "retention")
 def command(settings: Settings, script: bool, principal: str | None) -> None:
     """Print the topics and ACLs that an administrator must make. It needs no broker.
 

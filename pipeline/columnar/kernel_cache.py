@@ -4,11 +4,13 @@ numba's own cache notices only a change in the kernel's file, and trusts what it
 in any helper or constant that the kernel uses, and compiles again if a file is damaged.
 """
 
+import atexit
 import contextlib
 import functools
 import hashlib
 import os
 import pickle
+import shutil
 import tempfile
 import zlib
 from collections.abc import Iterator
@@ -24,11 +26,23 @@ from numba.core import caching, serialize
 
 @functools.cache
 def _folder() -> Path:
-    """`NUMBA_CACHE_DIR` or the user's cache folder; a temporary one if that cannot be written."""
-    folder = Path(numba.config.CACHE_DIR or platformdirs.user_cache_path("moodvane") / "kernels")
+    """`NUMBA_CACHE_DIR` or the user's cache folder.
+
+    numba uses only a folder that it can write to. For one that is read-only, as in a container, a temporary folder of
+    links stands in.
+    """
+    folder = Path(numba.config.CACHE_DIR or platformdirs.user_cache_path("moodvane") / "kernels").absolute()
     with contextlib.suppress(OSError):
         folder.mkdir(parents=True, exist_ok=True)
-    return folder if os.access(folder, os.W_OK) else Path(tempfile.mkdtemp(prefix="moodvane-"))
+    if os.access(folder, os.W_OK):
+        return folder
+    links = Path(tempfile.mkdtemp(prefix="moodvane-"))
+    atexit.register(shutil.rmtree, links, ignore_errors=True)
+    with contextlib.suppress(OSError):
+        for file in folder.rglob("*.nb?"):
+            (link := links / file.relative_to(folder)).parent.mkdir(parents=True, exist_ok=True)
+            link.symlink_to(file)
+    return links
 
 
 def _dependencies(value: Any, seen: set[int]) -> Iterator[bytes]:

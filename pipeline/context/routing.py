@@ -125,7 +125,7 @@ def route(
             key_end = at if event.kind == NO_CONTEXT else start + text.context
             partitions[entry], owners[entry] = partition_of(out, start, key_end, partition_count), row
             if is_example:
-                at = _put_example(out, at, text, comments.texts, row)
+                at = _put_example(out, at, text, comments.quotes, row)
             if i == primary:
                 event.is_primary, own_context = 1, np.uint64(0) if event.kind == NO_CONTEXT else event.high
                 end = _put_keywords(out, at, mentions, row, quoted_names)

@@ -56,7 +56,7 @@ class Screen:
             say(line)
 
     def _show_results(self, records: list["Message"]) -> None:
-        self._display.records(records)
+        self._display.messages([record.value() or b"null" for record in records])
 
     def _show_alerts(self, alerts: list[Alert]) -> None:
         for alert in alerts:

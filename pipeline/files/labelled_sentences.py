@@ -15,7 +15,7 @@ from pipeline.intake.rejects import Reject
 def read_labelled_sentences(sources: Iterable[Source], on_dropped: OnDropped) -> list[LabelledSentence]:
     sentences = []
     for source in sources:
-        intake = Intake(msgspec.structs.replace(source.settings, carry="all"), timed=False)
+        intake = Intake(source.settings.carrying_all(), timed=False)
         marks = Fields(source.settings.field, (), LABEL_FIELDS)
         for batch in source.batches():
             comments, dropped = intake.read(batch)

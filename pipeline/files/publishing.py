@@ -34,7 +34,7 @@ def publish_file(settings: Settings, file: Path, on_dropped: OnDropped, quiet: b
 
 
 def outgoing(batches: Iterable[Batch], settings: Settings, limit: int, on_dropped: OnDropped) -> Iterator[Outgoing]:
-    intake = Intake(msgspec.structs.replace(settings, carry="all"), limit)
+    intake = Intake(settings.carrying_all(), limit)
     moved = [name for name, source in intake.fields.sources.items() if source != name]
     for batch in batches:
         comments, dropped = intake.read(batch)

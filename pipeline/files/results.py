@@ -114,7 +114,7 @@ class ResultReader:
                 mentions[row, : len(own)] = [numbers.setdefault(name[:200], len(numbers) & 0x7FFF) for name in own]
         names, partitions = Spans.of(list(numbers)), self._settings.partitions
         keyword_first = self._settings.context == "keyword"
-        own_comments = Comments(rows, text_column, ids, threads, times, nulls, nulls)
+        own_comments = Comments(rows, text_column, ids, threads, times, nulls, nulls, text_column)
         events, parts, data, homes, owners = route(
             own_comments, times, scores, mentions, names, names, keyword_first, partitions
         )

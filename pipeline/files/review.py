@@ -3,7 +3,6 @@
 import math
 from typing import BinaryIO
 
-import msgspec
 import numpy as np
 
 from pipeline.classifier.labels import LABELS, labels_of
@@ -42,7 +41,7 @@ def write_review(sheet: Columns, file: BinaryIO) -> None:
 
 def _sample(source: Source, size: int, on_dropped: OnDropped) -> list[tuple[str, str]]:
     """Ids and texts in random order, without copies. It is a bottom-k reservoir sample, so any prefix is a sample too."""
-    intake = Intake(msgspec.structs.replace(source.settings, carry="none"), timed=False)
+    intake = Intake(source.settings.carrying_all(), timed=False, documents=False)
     chance, kept, limit = np.random.default_rng(0), dict[str, tuple[float, str, str]](), 1.0
     for batch in source.batches():
         comments, dropped = intake.read(batch)

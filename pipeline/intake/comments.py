@@ -10,7 +10,8 @@ from msgspec import UNSET
 from pipeline.columnar.byte_ops import copy, put, put_integer
 from pipeline.columnar.compiled import helper, kernel
 from pipeline.columnar.spans import Bytes, Ints, Spans, read_only
-from pipeline.intake.fields import URL, Carry, Fields, as_text
+from pipeline.intake.carry import Carry, empty_documents
+from pipeline.intake.fields import URL, Fields, as_text
 from pipeline.intake.file_times import FileTimeParser
 from pipeline.intake.rejects import Reject, diagnose
 from pipeline.intake.times import UNREADABLE, parse_times
@@ -55,19 +56,19 @@ class Comments(NamedTuple):
     times: Ints
     carried: Spans
     urls: Spans  # null unless `--field url=` is set
+    quotes: Spans  # the texts as alerts may quote them: masked, or empty if they are not carried
 
     def take(self, rows: Ints) -> "Comments":
-        texts, ids, threads, carried = (
-            column.take(rows) for column in (self.texts, self.ids, self.threads, self.carried)
-        )
-        return Comments(self.rows[rows], texts, ids, threads, self.times[rows], carried, self.urls.take(rows))
+        return Comments._make(column.take(rows) for column in self)
 
 
 class Intake:
-    def __init__(self, settings: Settings, limit: int = MAX_COMMENT_BYTES, timed: bool = True) -> None:
-        self.fields = Fields(settings.field, settings.where)
-        self._carry = None if settings.carry == "all" else Carry(settings.carry)
-        self._limit, self._timed = limit, timed
+    def __init__(
+        self, settings: Settings, limit: int = MAX_COMMENT_BYTES, timed: bool = True, documents: bool = True
+    ) -> None:
+        """A caller that needs no times, or no carried `documents`, saves their cost by saying so."""
+        self.fields, self._carry = Fields(settings.field, settings.where), Carry(settings)
+        self._limit, self._timed, self._documents = limit, timed, documents
         self._decode_plain: Any = self.fields.plain and msgspec.json.Decoder(self.fields.plain).decode
 
     def read(self, batch: Batch) -> tuple[Comments, Dropped]:
@@ -93,14 +94,23 @@ class Intake:
         ids = Spans(*_with_default_ids(ids, read_only(batch.origin.encode(errors="replace")), batch.positions))
         ids.data.flags.writeable = False
         times, links = self._times(batch, stamps), urls[0] if urls else Spans.nulls(texts.size)
-        comments = Comments(np.arange(texts.size), texts, ids, threads, times, carried, links)
+        comments = Comments(np.arange(texts.size), texts, ids, threads, times, carried, links, texts)
         for row in _out_of_bounds(ids, threads, comments.times).tolist():
             dropped.setdefault(row, _out_of_bounds_cause(comments, row, stamps, batch.time_parser is not None))
         if dropped:
             comments = comments.take(np.delete(comments.rows, list(dropped)))
-        if self._carry:
-            comments = comments._replace(carried=self._carry(comments.carried))
-        return comments, dropped
+        if not self._documents:
+            comments = comments._replace(carried=empty_documents(len(comments.rows)))
+        return comments if self._carry.is_whole else self._restricted(comments), dropped
+
+    def _restricted(self, comments: Comments) -> Comments:
+        return comments._replace(
+            ids=self._carry.names(comments.ids),
+            threads=self._carry.names(comments.threads),
+            carried=self._carry.documents(comments.carried),
+            urls=self._carry.urls(comments.urls),
+            quotes=self._carry.texts(comments.texts),
+        )
 
     def _times(self, batch: Batch, stamps: Spans) -> Ints:
         if not self._timed:

@@ -1,20 +1,17 @@
-"""`--field`, `--where` and `--carry`: where a record keeps its values, which records count, and what is passed on."""
+"""`--field` and `--where`: where a record keeps its values, and which records count."""
 
 import operator
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 import msgspec
-import numpy as np
-from msgspec import UNSET, Raw
+from msgspec import UNSET
 
-from pipeline.columnar.spans import Spans, read_only
 from pipeline.errors import SettingsError
 
 FIELDS = ("text", "id", "thread", "timestamp")
 LABEL_FIELDS = ("label", "stars")  # fields that only `train` and `evaluate` read
 URL = "url"  # read only where --field names it
-_EMPTY = read_only(b"{}")
 
 
 def as_text(value: Any) -> str:
@@ -109,30 +106,3 @@ def _parse_test(test: str) -> tuple[str, bool, frozenset[str]]:
     if not sign or not all(paths_in(source)):
         raise SettingsError(f"--where {test!r} must be PATH=VALUE or PATH!=VALUE")
     return source, wanted, frozenset(value.strip() for value in values.removeprefix("=").split("|"))
-
-
-class Carry:
-    """Narrows a record to the paths that `--carry` names, keeping their values byte for byte."""
-
-    _members = msgspec.json.Decoder(dict[str, Raw]).decode
-
-    def __init__(self, paths: str) -> None:
-        self.paths_in = [] if paths == "none" else [path.strip() for path in paths.split(",")]
-        if not all(self.paths_in):
-            raise SettingsError(f"--carry {paths!r} must be all, none, or names with commas between them")
-
-    def __call__(self, documents: Spans) -> Spans:
-        if not self.paths_in:
-            starts = np.zeros(documents.size, np.int64)
-            return Spans(_EMPTY, starts, starts + len(_EMPTY))
-        return Spans.of([msgspec.json.encode(self._narrow(each or b"", self.paths_in)) for each in documents.items()])
-
-    def _narrow(self, document: bytes | Raw, paths: list[str]) -> dict[str, Any]:
-        kept: dict[str, Any] = {}
-        for key, value in Carry._members(document).items():
-            inner = [path[len(key) + 1 :] for path in paths if path.startswith(key + ".")]
-            if key in paths:
-                kept[key] = value
-            elif inner and memoryview(value)[0] == ord("{"):
-                kept[key] = self._narrow(value, inner)
-        return kept

@@ -8,6 +8,8 @@ Reason = Literal[
     "NotUtf8",
     "NotJson",
     "NotAnObject",
+    "BadSchema",
+    "BadEncoding",
     "MissingText",
     "BadField",
     "BadTimestamp",
@@ -37,7 +39,8 @@ def _binary_format(value: bytes) -> str | None:
         if value[5:].lstrip().startswith(b'{"'):
             return None
         kind = "Protobuf" if len(value) > 6 and value[5] == 0 and value[6] & 7 in (0, 2) else "Avro"
-        return f"{kind} or another binary format in a schema registry's frame (schema {int.from_bytes(value[1:5])})"
+        frame = f"a schema registry's frame (schema {int.from_bytes(value[1:5])})"
+        return f"{kind} or another binary format in {frame}; see --schema-registry"
     if not re.match(rb'\s*[{\[]\s*["{\[]', value) and re.search(rb"[\x00-\x08\x0e-\x1a]|\A\n[^\s{]", value[:256]):
         return "Protobuf or Avro"
     return None

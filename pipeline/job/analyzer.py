@@ -30,11 +30,9 @@ class Analyzer:
 
     def __init__(self, **settings: Any) -> None:
         self.settings = settings_of(settings)
-        # With `carry="all"` a result gets the caller's own dict, which saves encoding and decoding it.
-        self._carries_all = self.settings.carry == "all"
-        self._scorer = Scorer(
-            msgspec.structs.replace(self.settings, carry="none") if self._carries_all else self.settings
-        )
+        # Where all is carried, a result gets the caller's own dict, which saves encoding and decoding it.
+        self._carries_all = self.settings == self.settings.carrying_all()
+        self._scorer = Scorer(self.settings, documents=not self._carries_all)
         self._corrector = Corrector(self.settings)
         self._seen = 0
         self._lock, self._last_call = threading.Lock(), threading.local()

@@ -28,10 +28,15 @@ def cores() -> int:
 class Scorer:
     """The first stage, which is stateless: records -> raw scores, routed to their contexts."""
 
-    def __init__(self, settings: Settings, limit: int = MAX_COMMENT_BYTES, model: Model | None = None) -> None:
-        """Without a `model`, it loads the one in the settings, which then uses every core available to this process."""
+    def __init__(
+        self, settings: Settings, limit: int = MAX_COMMENT_BYTES, model: Model | None = None, documents: bool = True
+    ) -> None:
+        """Without a `model`, it loads the one in the settings, which then uses every core available to this process.
+
+        `documents` is as for `Intake`.
+        """
         threads = cores()
-        self.intake = Intake(settings, limit)
+        self.intake = Intake(settings, limit, documents=documents)
         self.keywords = Keywords(settings.keyword)
         self.model = model or load_model(settings.model, threads)
         self.step = self.model.step and self.model.step * threads  # the batch size for a slow model, else None

@@ -139,8 +139,8 @@ def _made(
     kind: Callable[[dict[str, Any]], Client], settings: Settings, own: Mapping[str, Any], events: ClientEvents
 ) -> Client:
     theirs = overrides(settings.kafka)
-    if "group.instance.id" in own:  # a worker derives its own from the user's
-        del theirs["group.instance.id"]
+    for name in {"group.instance.id", "client.id"} & own.keys():  # a worker derives its own from the user's
+        theirs.pop(name, None)
     config = {
         **_COMMON,
         **own,

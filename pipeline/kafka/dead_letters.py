@@ -1,17 +1,21 @@
 """Dead letters: the original key and bytes, with the headers that Kafka Streams gives its own."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from confluent_kafka import Message
 
 from pipeline.intake.rejects import Reject
-from pipeline.kafka.records import OVERHEAD
+from pipeline.kafka.records import OVERHEAD, SCHEMA_HEADER, Headers, TopicPartition, headers_of
 
-_HEADER = "__streams.errors."
+_HEADER, _TIME_HEADER = "__streams.errors.", "input_time_ms"
 _HEADER_FRAME = 6  # the most bytes that a header's two lengths take
 _NOTE_BYTES = 300  # room in the message to say that the record was truncated
+_CUT = "; this copy is cut, and the whole is at "
 
-Headers = list[tuple[str, bytes]]
+
+def only_for(stage: str, reject: Reject) -> Reject:
+    """The reject of a side stage, whose message says that the comment's result is not affected."""
+    return reject._replace(message=f"for the {stage} stage only: {reject.message}")
 
 
 class DeadLetter(NamedTuple):
@@ -21,6 +25,35 @@ class DeadLetter(NamedTuple):
     offset: int
     key: bytes | None
     value: bytes | None
+    time_ms: int = -1  # the record's Kafka timestamp; negative if it had none
+    schema: bytes | None = None  # its schema's id, if that came in a header
+
+    @classmethod
+    def of(cls, reject: Reject, tp: TopicPartition, offset: int, time_ms: int, message: Message) -> Self:
+        schema = headers_of(message).get(SCHEMA_HEADER, b"")[:100] or None
+        return cls(reject, *tp, offset, message.key(), message.value(), time_ms, schema)
+
+    @classmethod
+    def read(cls, message: Message) -> Self:
+        """From its record. What another program's record does not say is empty, or -1."""
+        headers = headers_of(message)
+
+        def text(name: str) -> Any:
+            return headers.get(_HEADER + name, b"").decode(errors="replace")
+
+        def number(name: str, otherwise: int = -1) -> int:
+            return int(digits) if (digits := headers.get(name, b"")).isdigit() and len(digits) < 19 else otherwise
+
+        place = text("topic"), number(_HEADER + "partition"), number(_HEADER + "offset")
+        time_ms, schema = number(_TIME_HEADER, message.timestamp()[1]), headers.get(SCHEMA_HEADER)
+        return cls(Reject(text("exception"), text("message")), *place, message.key(), message.value(), time_ms, schema)
+
+    @property
+    def is_cut(self) -> bool:
+        return self.reject.message.endswith(self._note())
+
+    def is_only_for(self, stage: str) -> bool:
+        return self.reject.message.startswith(only_for(stage, self.reject._replace(message="")).message)
 
     def record(self, limit: int) -> tuple[bytes | None, bytes | None, Headers]:
         """The key, value and headers. Past the topic's limit they are truncated, and the message points to the original."""
@@ -30,8 +63,21 @@ class DeadLetter(NamedTuple):
             room -= _NOTE_BYTES + len(self.topic)
             key = key and key[: room // 2]
             value = value and value[: room - len(key or b"")]
-            message += f"; this copy is cut, and the whole is at offset {self.offset} of partition {self.partition} of {self.topic}"
+            message += self._note()
         return key, value, self._headers(message)
+
+    def described(self) -> dict[str, Any]:
+        """As JSON can show it: bytes that are not UTF-8 are spelled `\\xff`."""
+        about = {"reason": self.reject.reason, "message": self.reject.message, "topic": self.topic}
+        numbers, parts = {"partition": self.partition, "offset": self.offset}, {"key": self.key, "value": self.value}
+        return {
+            **{name: text or None for name, text in about.items()},
+            **{name: None if number < 0 else number for name, number in numbers.items()},
+            **{name: None if data is None else data.decode(errors="backslashreplace") for name, data in parts.items()},
+        }
+
+    def _note(self) -> str:
+        return f"{_CUT}offset {self.offset} of partition {self.partition} of {self.topic}"
 
     def _headers(self, message: str) -> Headers:
         about = {
@@ -41,23 +87,6 @@ class DeadLetter(NamedTuple):
             "partition": self.partition,
             "offset": self.offset,
         }
-        return [(_HEADER + name, str(value).encode(errors="replace")) for name, value in about.items()]
-
-
-def headers_of(message: Message) -> dict[str, bytes]:
-    return {name: value for name, value in dict(message.headers() or ()).items() if isinstance(value, bytes)}
-
-
-def describe_dead_letter(message: Message) -> dict[str, Any]:
-    """A dead letter as JSON can show it: bytes that are not UTF-8 are spelled `\\xff`."""
-    about = {name.removeprefix(_HEADER): text.decode(errors="replace") for name, text in headers_of(message).items()}
-    numbers = {name: int(about[name]) if about.get(name, "").isdecimal() else None for name in ("partition", "offset")}
-    parts = {"key": message.key(), "value": message.value()}
-    texts = {name: None if data is None else data.decode(errors="backslashreplace") for name, data in parts.items()}
-    return {
-        "reason": about.get("exception"),
-        "message": about.get("message"),
-        "topic": about.get("topic"),
-        **numbers,
-        **texts,
-    }
+        headers = [(_HEADER + name, str(value).encode(errors="replace")) for name, value in about.items()]
+        headers += [(_TIME_HEADER, b"%d" % self.time_ms)] if self.time_ms >= 0 else []
+        return headers + ([(SCHEMA_HEADER, self.schema)] if self.schema else [])

@@ -4,12 +4,14 @@ from collections import deque
 from collections.abc import Iterable
 from itertools import repeat
 
+import msgspec
 from confluent_kafka import KafkaError, Producer
 
 from pipeline.columnar.spans import Spans
-from pipeline.errors import SettingsError
+from pipeline.errors import SettingsError, TryAgain
 from pipeline.kafka import clients, topics
 from pipeline.kafka.failures import failure, translated
+from pipeline.kafka.groups import describe_group, foreign_input
 from pipeline.kafka.records import OVERHEAD
 from pipeline.messages import MAX_COMMENT_BYTES, MAX_NAME_BYTES
 from pipeline.settings import Settings
@@ -23,7 +25,20 @@ def input_topic(settings: Settings) -> topics.Topic:
     if settings.input_topic:
         raise SettingsError(f"Moodvane never writes to --input-topic {settings.input_topic}: publish without it")
     clients.reach(settings, timeout=5)
-    return topics.ensure(settings, ["comments"])["comments"]
+    _refuse_unread(settings)
+    return topics.ensure(msgspec.structs.replace(settings, retention_days=None), ["comments"])["comments"]
+
+
+def _refuse_unread(settings: Settings) -> None:
+    try:
+        other = foreign_input(settings, describe_group(settings, "sentiment"))
+    except TryAgain:  # a producer's ACLs need not cover the group
+        return
+    if other:
+        raise SettingsError(
+            f"nothing reads {settings.topic('comments')}: the pipeline runs with --input-topic {other}, to which "
+            "Moodvane never writes. To put dead letters back, use `moodvane replay`"
+        )
 
 
 def largest_comment(topic: topics.Topic) -> int:

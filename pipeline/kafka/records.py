@@ -1,4 +1,4 @@
-"""librdkafka's messages -> columns."""
+"""Kafka's records in columns, as they are fetched and as they are written."""
 
 import itertools
 from collections.abc import Iterator, Sequence
@@ -11,6 +11,9 @@ from confluent_kafka import Message
 from pipeline.columnar.spans import Ints, Spans
 
 OVERHEAD = 85  # the most bytes that a batch of one record adds to the record's key, value and headers
+SCHEMA_HEADER = "__value_schema_id"  # where Confluent's serializers may put the id, in place of a prefix
+
+Headers = list[tuple[str, bytes]]
 
 
 class TopicPartition(NamedTuple):
@@ -41,11 +44,26 @@ class ConsumerRecords(NamedTuple):
         documents = list(map(Message.value, messages))
         return cls(Spans.of(documents), offsets, times, messages, documents)
 
+    def with_values(self, documents: list[bytes | None]) -> "ConsumerRecords":
+        return self._replace(values=Spans.of(documents), documents=documents)
+
     def keys(self) -> Spans:
         return Spans.of(list(map(Message.key, self.messages)))
 
     def take(self, rows: slice) -> "ConsumerRecords":
         return ConsumerRecords(self.values.take(rows), *(column[rows] for column in self[1:]))  # type: ignore[arg-type]
+
+
+class Write(NamedTuple):
+    topic: str
+    partition: int
+    keys: Spans
+    values: Spans
+    headers: Sequence[Headers] | None = None
+
+
+def headers_of(message: Message) -> dict[str, bytes]:
+    return {name: value for name, value in dict(message.headers() or ()).items() if isinstance(value, bytes)}
 
 
 def topic_partition_of(message: Message) -> TopicPartition:

@@ -2,11 +2,26 @@
 
 from collections.abc import Iterator
 
+from pipeline.errors import SettingsError
 from pipeline.intake.comments import Batch
-from pipeline.kafka import clients
+from pipeline.intake.rejects import Reject
+from pipeline.kafka import clients, registry
 from pipeline.kafka.reader import RangeReader
+from pipeline.kafka.records import ConsumerRecords
 from pipeline.kafka.topics import topic_partitions_of
 from pipeline.settings import Settings
+
+
+def output_decoder(settings: Settings) -> registry.Decode:
+    """For results and alerts. It raises SettingsError if they are Avro and no registry is set."""
+    decode = registry.decoder(settings)
+
+    def checked(records: ConsumerRecords) -> tuple[ConsumerRecords, dict[int, Reject]]:
+        if not settings.schema_registry and any(value and value[0] == 0 for value in records.documents):
+            raise SettingsError("the topic holds Avro: give --schema-registry")
+        return decode(records)
+
+    return checked
 
 
 def result_batches(settings: Settings, written_since: int | None) -> Iterator[Batch]:
@@ -18,6 +33,9 @@ def result_batches(settings: Settings, written_since: int | None) -> Iterator[Ba
         ranges = {
             tp: range(start, ranges[tp].stop) for tp, start in reader.lookups.offsets_at(tps, written_since).items()
         }
-    for tp, records in reader.read(ranges):
-        if records.values.size:
-            yield Batch(records.values, f"{tp.topic}:{tp.partition}:", records.offsets, records.times)
+    decode = output_decoder(settings)
+    for tp, fetched in reader.read(ranges):
+        if fetched.values.size:
+            records, rejects = decode(fetched)
+            by_offset = {int(records.offsets[row]): reject for row, reject in rejects.items()}
+            yield Batch(records.values, f"{tp.topic}:{tp.partition}:", records.offsets, records.times, by_offset)

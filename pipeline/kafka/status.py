@@ -1,20 +1,24 @@
-"""A pipeline's lag, workers and dead letters, as read from the cluster."""
+"""A pipeline's lag, workers and open dead letters, as read from the cluster."""
 
 import contextlib
 from collections import Counter
+from collections.abc import Mapping
 from typing import Any
 
+import msgspec
+
 from pipeline.errors import AccessDenied, SettingsError
-from pipeline.kafka import clients
-from pipeline.kafka.admin import admin_client
-from pipeline.kafka.dead_letters import describe_dead_letter
+from pipeline.kafka import checkpoints, clients
+from pipeline.kafka.groups import Group, describe_group, foreign_input
+from pipeline.kafka.open_letters import OpenLetters
+from pipeline.kafka.profiles import Profile, name_and_fingerprint, profile_key
 from pipeline.kafka.reader import RangeReader
-from pipeline.kafka.records import TopicPartition
-from pipeline.kafka.topics import topic_partitions_of
+from pipeline.kafka.topics import Topic, existing
 from pipeline.settings import Settings
 
 _STAGES = (  # each with its input and its job
     ("classifier", "comments", "sentiment"),
+    ("replay", "replays", "sentiment"),
     ("context", "scored", "sentiment"),
     ("aspects", "comments", "aspects"),
 )
@@ -24,51 +28,53 @@ _LETTERS_READ = 100_000
 def status(settings: Settings) -> dict[str, Any]:
     """Lag is in offsets, and an offset of `scored` holds many comments. The total leaves out the aspect stage."""
     clients.reach(settings, timeout=5)
-    reader = RangeReader(settings)
-    held = {
-        name: reader.offset_ranges(topic_partitions_of(settings, name), wait=False)
-        for name in ("comments", "scored", "dead-letters")
-    }
-    offsets, workers = _groups(settings)
+    groups = {"sentiment": describe_group(settings, "sentiment")}
+    input_topic = settings.input_topic or foreign_input(settings, groups["sentiment"])
+    settings = msgspec.structs.replace(settings, input_topic=input_topic)
+    reader, topics = RangeReader(settings), existing(settings, ["comments", "scored", "dead-letters", "checkpoints"])
+    for name in ("replays", "aspects"):  # a user who does without them needs no ACL for them
+        with contextlib.suppress(SettingsError, AccessDenied):
+            topics |= existing(settings, [name])
+    with contextlib.suppress(AccessDenied):
+        if "aspects" in topics and any(group := describe_group(settings, "aspects")):  # whether they have ever run
+            groups["aspects"] = group
     stages: list[dict[str, Any]] = []
     for stage, source, job in _STAGES:
-        if job in offsets:
-            lags = [max(0, own.stop - max(own.start, offsets[job].get(tp, 0))) for tp, own in held[source].items()]
-            stages.append({"stage": stage, "topic": settings.topic(source), "lag": sum(lags), "partitions": lags})
-    letters = _dead_letters(reader, held["dead-letters"])
-    lag = sum(stage["lag"] for stage in stages if stage["stage"] != "aspects")
-    return {"lag": lag, "stages": stages, "workers": workers, "dead_letters": letters}
+        if job in groups and source in topics:
+            held, done = reader.offset_ranges(topics[source].topic_partitions(), wait=False), groups[job].offsets
+            lags = [max(0, own.stop - max(own.start, done.get(tp, 0))) for tp, own in held.items()]
+            if stage != "replay" or any(lags):
+                stages.append({"stage": stage, "topic": settings.topic(source), "lag": sum(lags), "partitions": lags})
+    workers = _workers(settings, reader, topics, groups)
+    return {
+        "lag": sum(stage["lag"] for stage in stages if stage["stage"] != "aspects"),
+        "stages": stages,
+        "workers": workers,
+        "workers_agree": len({(w["group"], w["fingerprint"]) for w in workers}) == len({w["group"] for w in workers}),
+        "dead_letters": _dead_letters(OpenLetters(settings, reader, topics, wait=False)),
+    }
 
 
-def _groups(settings: Settings) -> tuple[dict[str, dict[tuple[str, int], int]], list[dict[str, Any]]]:
-    """The offsets of each job that has run, and the workers. A user who runs no aspects needs no ACL for them."""
-    offsets, groups = {}, settings.groups()
-    workers: list[dict[str, Any]] = []
-    with contextlib.suppress(SettingsError, AccessDenied):
-        topic_partitions_of(settings, "aspects")
-        done, workers = _group(settings, groups["aspects"])
-        if done or workers:
-            offsets["aspects"] = done
-    offsets["sentiment"], main = _group(settings, groups["sentiment"])
-    return offsets, sorted([*main, *workers], key=lambda worker: worker["name"])
-
-
-def _group(settings: Settings, group: str) -> tuple[dict[tuple[str, int], int], list[dict[str, Any]]]:
+def _workers(
+    settings: Settings, reader: RangeReader, topics: Mapping[str, Topic], groups: Mapping[str, Group]
+) -> list[dict[str, Any]]:
+    members = [(job, m, *name_and_fingerprint(m.client_id)) for job, group in groups.items() for m in group.members]
+    stored = checkpoints.read(reader, topics, {profile_key(own) for *_, own in members if own}, wait=False)
+    profiles = {p.fingerprint: p for p in (checkpoints.decode(value, Profile) for value in stored.values())}
     workers = []
-    with admin_client(settings) as admin:
-        offsets = {tuple(tp): at.offset for tp, at in admin.list_group_offsets(group)[group].items()}
-        for member in admin.describe_groups([group])[group]["members"]:
-            assignment = member["member_assignment"] or {}
-            held = sum(len(topic["partitions"]) for topic in assignment.get("assigned_partitions", ()))
-            host = member["client_host"].lstrip("/")
-            workers.append({"name": member["client_id"], "host": host, "group": group, "partitions": held})
-    return offsets, workers
+    for job, member, name, fingerprint in sorted(members, key=lambda each: each[2]):
+        profile = msgspec.to_builtins(profiles.get(fingerprint or "", {}))
+        held = sum(count for topic, count in member.partitions.items() if topic != settings.topic("replays"))
+        workers.append(
+            {"name": name, "host": member.host, "group": settings.groups()[job], "partitions": held}
+            | {"fingerprint": fingerprint}
+            | {part: profile.get(part) for part in ("version", "model", "settings")}
+        )
+    return workers
 
 
-def _dead_letters(reader: RangeReader, held: dict[TopicPartition, range]) -> dict[str, Any]:
-    """Count dead letters by reason: all that the topic holds, or the newest 100,000."""
-    newest = {tp: offsets[-(_LETTERS_READ // len(held)) :] for tp, offsets in held.items()}
-    reasons = Counter(
-        str(describe_dead_letter(letter)["reason"]) for _, records in reader.read(newest) for letter in records.messages
-    )
-    return {"count": reasons.total(), "complete": newest == held, "reasons": dict(reasons.most_common())}
+def _dead_letters(letters: OpenLetters) -> dict[str, Any]:
+    """Count the open ones by reason: among all that the topic holds, or the newest 100,000."""
+    newest = {tp: offsets[-(_LETTERS_READ // len(letters.held)) :] for tp, offsets in letters.held.items()}
+    reasons = Counter(letter.reject.reason or "None" for _, batch in letters.read(newest) for _, letter in batch)
+    return {"count": reasons.total(), "complete": newest == letters.held, "reasons": dict(reasons.most_common())}

@@ -3,7 +3,7 @@
 import contextlib
 import logging
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any, NamedTuple
 
 from kafka import errors
@@ -12,18 +12,19 @@ from kafka.admin import ConfigResource
 from pipeline.errors import SettingsError, TryAgain
 from pipeline.kafka.admin import admin_client, raise_for_code
 from pipeline.kafka.records import TopicPartition
+from pipeline.kafka.retention import DAY_MS, retention_configs
 from pipeline.settings import Settings
 
 log = logging.getLogger(__name__)
 
 SMALLEST_LIMIT = 16 * 1024  # the least `max.message.bytes` that works
-_DAY_MS = 86_400_000
 _NEW_TOPIC_SECONDS = 15  # how long a new topic may take to reach every broker's metadata
 
 # The configs that exactly-once delivery depends on.
 CONFIGS: dict[str, dict[str, str]] = {
     "comments": {"cleanup.policy": "delete"},
     "scored": {"cleanup.policy": "delete", "retention.ms": "-1", "retention.bytes": "-1"},
+    "replays": {"cleanup.policy": "delete", "retention.ms": "-1", "retention.bytes": "-1"},
     "sentiment": {"cleanup.policy": "delete"},
     "alerts": {"cleanup.policy": "delete"},
     "aspects": {"cleanup.policy": "delete"},
@@ -33,14 +34,15 @@ CONFIGS: dict[str, dict[str, str]] = {
 }
 # Configs that help, but that some clusters refuse. Segments are small because the active one is never compacted or
 # deleted.
-_COMPACTED = {"segment.ms": "3600000", "delete.retention.ms": str(_DAY_MS)}
+_COMPACTED = {"segment.ms": "3600000", "delete.retention.ms": str(DAY_MS)}
 OPTIONAL_CONFIGS: dict[str, dict[str, str]] = {
     "scored": {"segment.bytes": str(128 << 20)},
-    "dead-letters": {"retention.ms": str(30 * _DAY_MS)},
+    "dead-letters": {"retention.ms": str(30 * DAY_MS)},
     "contexts-changelog": {**_COMPACTED, "segment.bytes": str(16 << 20)},
     "checkpoints": {**_COMPACTED, "segment.bytes": str(4 << 20)},
 }
-CORE_TOPICS = tuple(name for name in CONFIGS if name != "aspects")  # those that every run needs
+CORE_TOPICS = tuple(name for name in CONFIGS if name not in ("aspects", "replays"))  # those that every run needs
+PURGED = ("scored", "replays")  # workers delete their records once these are committed
 
 
 class Topic(NamedTuple):
@@ -78,28 +80,35 @@ def ensure(settings: Settings, names: Iterable[str] = CORE_TOPICS) -> dict[str, 
             if own.configs:
                 _refuse_unsafe(admin, name, own)
                 _keep_tombstones(admin, own)
+                _limit_retention(admin, own, retention_configs(settings, name))
     return topics
 
 
-def topic_partitions_of(settings: Settings, name: str) -> list[TopicPartition]:
-    """The partitions of a topic that must exist. It needs no right but to read the topic."""
-    topic = settings.topic(name)
+def existing(settings: Settings, names: Collection[str], configs: bool = False) -> dict[str, Topic]:
+    """Topics that must exist, or it raises SettingsError. Without `configs` it needs no right but to read them."""
     with admin_client(settings) as admin:
-        if not (found := _metadata(admin, [topic])):
-            raise SettingsError(f"there is no topic {topic} on {settings.brokers}: `moodvane run` makes it")
-    return [TopicPartition(topic, partition) for partition in range(len(found[topic]["partitions"]))]
+        found = describe_topics(admin, settings, names, configs)
+    if missing := [settings.topic(name) for name in names if name not in found]:
+        raise SettingsError(f"there is no topic {missing[0]} on {settings.brokers}: `moodvane run` makes it")
+    return found
 
 
-def describe_topics(admin: Any, settings: Settings, names: Iterable[str]) -> dict[str, Topic]:
+def topic_partitions_of(settings: Settings, name: str) -> list[TopicPartition]:
+    return existing(settings, [name])[name].topic_partitions()
+
+
+def describe_topics(
+    admin: Any, settings: Settings, names: Iterable[str], with_configs: bool = True
+) -> dict[str, Topic]:
     """The topics of these short names as they are now, less those that a broker does not know."""
     wanted = {settings.topic(name): name for name in names}
     found = _metadata(admin, wanted)
-    ours = [ConfigResource("topic", topic) for topic in found if topic != settings.input_topic]
+    ours = [ConfigResource("topic", topic) for topic in found if with_configs and topic != settings.input_topic]
     described = admin.describe_configs(ours, config_filter="all")["topic"] if ours else {}
     topics = {}
     for topic, about in found.items():
         configs = {key: entry["value"] for key, entry in (described.get(topic) or {}).items()}
-        if topic == settings.input_topic or "max.message.bytes" in configs:
+        if not with_configs or topic == settings.input_topic or "max.message.bytes" in configs:
             limit = min(
                 (int(configs[key]) for key in ("max.message.bytes", "segment.bytes") if configs.get(key)), default=0
             )
@@ -122,7 +131,7 @@ def is_another_topic(one_id: str, other_id: str) -> bool:
 
 
 def partitions_for(name: str, usual: int) -> int:
-    return 1 if name == "checkpoints" else usual
+    return 1 if name in ("checkpoints", "replays") else usual
 
 
 def _metadata(admin: Any, topics: Iterable[str]) -> dict[str, Any]:
@@ -165,12 +174,22 @@ def _refuse_unsafe(admin: Any, name: str, topic: Topic) -> None:
 def _keep_tombstones(admin: Any, topic: Topic) -> None:
     """Raise `delete.retention.ms` to a day. A replica that is offline for longer misses tombstones, and restores deleted rows."""
     key = "delete.retention.ms"
-    if topic.configs["cleanup.policy"] != "compact" or int(topic.configs.get(key) or _DAY_MS) >= _DAY_MS:
+    if topic.configs["cleanup.policy"] != "compact" or int(topic.configs.get(key) or DAY_MS) >= DAY_MS:
         return
-    if not _set(admin, topic, key, str(_DAY_MS)):
+    if not _set(admin, topic, key, str(DAY_MS)):
         log.warning(
-            "may not raise %s of %s: set it to %d, or a replica's outage can corrupt state", key, topic.name, _DAY_MS
+            "may not raise %s of %s: set it to %d, or a replica's outage can corrupt state", key, topic.name, DAY_MS
         )
+
+
+def _limit_retention(admin: Any, topic: Topic, configs: Mapping[str, str]) -> None:
+    """Raises SettingsError if data would be kept for longer than was asked. The other configs only make that exact."""
+    for key, value in configs.items():
+        if topic.configs.get(key) != value and not _set(admin, topic, key, value):
+            problem = f"may not set {key} of {topic.name} to {value}, which --retention-days needs"
+            if key == "retention.ms" and not 0 <= int(topic.configs.get(key, -1)) <= int(value):
+                raise SettingsError(f"{problem}: have an administrator set it")
+            log.warning("%s", problem)
 
 
 def _is_inherited(admin: Any, topic: Topic, key: str) -> bool:

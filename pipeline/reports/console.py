@@ -3,7 +3,7 @@
 import shutil
 import sys
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 import msgspec
@@ -11,9 +11,6 @@ import msgspec
 from pipeline.alerts import wording
 from pipeline.messages import Alert
 from pipeline.system.terminal import printable
-
-if TYPE_CHECKING:
-    from confluent_kafka import Message
 
 COLOURS = {"positive": "green", "negative": "red", "mixed": "yellow"}
 _SIGNS = {"positive": "+", "negative": "-", "neutral": "="}
@@ -72,16 +69,9 @@ class Display:
         self._name, self.count, self.shown = name, count, 0
         self._terminal, self._headed = sys.stdout.isatty(), False
 
-    def records(self, records: list["Message"]) -> bool:
-        """Show some records, and return whether more are wanted."""
-        from pipeline.kafka.dead_letters import describe_dead_letter
-
-        records = records[: self.count and self.count - self.shown]
-        lines = [record.value() or b"null" for record in records]
-        if self._name == "dead-letters":
-            lines = [msgspec.json.encode(describe_dead_letter(record)) for record in records]
-        elif self._name == "comments":
-            lines = [b" ".join(line.splitlines()) for line in lines]
+    def messages(self, lines: list[bytes]) -> bool:
+        """Show some messages, and return whether more are wanted."""
+        lines = lines[: self.count and self.count - self.shown]
         self.lines(b"\n".join([*lines, b""]))
         self.shown += len(lines)
         return self.shown != self.count

@@ -4,7 +4,6 @@ import heapq
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
@@ -51,7 +50,7 @@ def score_labelled(
     batches: Callable[[int | None], Iterable[Batch]], settings: Settings, on_dropped: OnDropped
 ) -> LabelledStream:
     """`batches` is as `Source.batches`. Raises InputError if no row is labelled negative or positive."""
-    scorer = Scorer(msgspec.structs.replace(settings, carry="all"))
+    scorer = Scorer(settings.carrying_all())
     labels = Labels(settings, required=False)
     answers = {path for source in labels.fields.sources.values() for path in paths_in(source)}
     for name, source in scorer.intake.fields.sources.items():

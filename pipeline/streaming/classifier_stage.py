@@ -7,9 +7,11 @@ import msgspec
 
 from pipeline.classifier.model import Model
 from pipeline.columnar.spans import Spans
-from pipeline.intake.comments import Dropped
+from pipeline.intake.comments import Batch, Dropped
+from pipeline.intake.rejects import Reject
 from pipeline.job.results import FRAME_BYTES
 from pipeline.job.stages import STEP, Scorer, group_by_partition
+from pipeline.kafka import registry
 from pipeline.kafka.records import OVERHEAD
 from pipeline.kafka.topics import Topic
 from pipeline.messages import MAX_COMMENT_BYTES, MAX_NAME_BYTES
@@ -17,7 +19,8 @@ from pipeline.settings import Settings
 from pipeline.streaming import metrics, origins
 from pipeline.streaming.outbox import Outbox
 from pipeline.streaming.poison_records import PoisonFilter
-from pipeline.streaming.samples import COMMENT, sample_chunk
+from pipeline.streaming.replays import as_input
+from pipeline.streaming.samples import COMMENT, sample_batch, sample_chunk
 from pipeline.streaming.scored_format import pack
 from pipeline.streaming.stage import Chunk, Stage
 
@@ -26,34 +29,41 @@ _GROWTH = OVERHEAD + FRAME_BYTES + 4 * MAX_NAME_BYTES
 
 
 class ClassifierStage(Stage):
-    name, source = "classifier", "comments"
+    name, sources = "classifier", ("comments", "replays")
 
     def __init__(self, settings: Settings, topics: Mapping[str, Topic], model: Model) -> None:
         self._settings = msgspec.structs.replace(settings, partitions=topics["scored"].partitions)
         limit = min(MAX_COMMENT_BYTES, min(topics["scored"].limit, topics["sentiment"].limit) - _GROWTH)
         self.scorer, self.chunk_size = Scorer(self._settings, limit, model), model.step
+        self._decode = registry.decoder(settings)
         self.handled = 0  # records, so far
         self._poison = PoisonFilter(self.name, self._canary)
 
     def process(self, chunk: Chunk) -> None:
+        for own in as_input(chunk, self.name):
+            self._process_input(own)
+        self.handled += len(chunk.records.offsets)
+
+    def _process_input(self, chunk: Chunk) -> None:
+        batch, undecodable = chunk.batch(self._decode)
         self._poison.run(
             range(len(chunk.records.offsets)),
-            lambda rows: chunk.outbox.merge(self._score(self.scorer, chunk, rows)),
+            lambda rows: chunk.outbox.merge(self._score(self.scorer, chunk, batch, undecodable, rows)),
             lambda row, reject: chunk.outbox.dead_letter([chunk.dead_letter(row, reject)]),
         )
-        self.handled += len(chunk.records.offsets)
 
     def _canary(self) -> None:
         plain = msgspec.structs.replace(self._settings, field=(), where=())
-        self._score(Scorer(plain, model=self.scorer.model), sample_chunk(COMMENT), slice(0, 1))
+        self._score(Scorer(plain, model=self.scorer.model), sample_chunk(COMMENT), sample_batch(), {}, slice(0, 1))
 
-    def _score(self, scorer: Scorer, chunk: Chunk, rows: slice) -> Outbox:
+    def _score(
+        self, scorer: Scorer, chunk: Chunk, batch: Batch, undecodable: Mapping[int, Reject], rows: slice
+    ) -> Outbox:
         records, outbox, dropped = chunk.records, Outbox(chunk.outbox.topics), Dropped()
-        batch = chunk.batch()
         limit = outbox.limit("scored") - origins.FIXED_BYTES
         for start in range(rows.start, rows.stop, STEP):
             (scored, partitions, comments), own = scorer.score(batch.take(slice(start, min(start + STEP, rows.stop))))
-            dropped |= {start + row: why for row, why in own.items()}
+            dropped |= {start + row: undecodable.get(start + row, why) for row, why in own.items()}
             offsets = records.offsets[start + comments]
             for partition, entries in group_by_partition(partitions, self._settings.partitions):
                 values, firsts = pack(scored, entries, limit, origins.ENTRY_BYTES)

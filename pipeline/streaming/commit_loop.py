@@ -10,14 +10,14 @@ import msgspec
 
 from pipeline.columnar.spans import Spans
 from pipeline.errors import Fenced, TryAgain
-from pipeline.kafka.records import TopicPartition
+from pipeline.kafka import checkpoints
+from pipeline.kafka.records import TopicPartition, Write
 from pipeline.kafka.topics import Topic, is_another_topic
-from pipeline.streaming import checkpoints, metrics
+from pipeline.kafka.transactions import Rebalanced, TransactionalProducer
+from pipeline.streaming import metrics
 from pipeline.streaming.commit_policy import CommitPolicy
 from pipeline.streaming.fetcher import Fetcher
 from pipeline.streaming.group import GroupMember, RebalanceListener
-from pipeline.streaming.outbox import Write
-from pipeline.streaming.producer import Rebalanced, TransactionalProducer
 from pipeline.streaming.stage import Chunk, Stage, StateCorrupted
 from pipeline.streaming.task import PartitionTask
 from pipeline.streaming.task_manager import TaskManager
@@ -28,7 +28,7 @@ _FETCH_BYTES = 1 << 20  # the most input to fetch in one iteration
 _IDLE_SECONDS, _SLOW_STAGE_SECONDS = 0.1, 0.02
 _TICK_SECONDS = 2  # idle tasks get an empty chunk this often, to expire rows and skip transaction markers
 _MAX_IN_FLIGHT = 2  # the most chunks of one partition that a slow stage may hold
-_LONGEST_PAUSE = 5
+_LONGEST_PAUSE, _STAGE_PAUSE_SECONDS, _REPEAT_SECONDS = 5, 2, 30
 
 
 class Clients(NamedTuple):
@@ -56,7 +56,7 @@ class CommitLoop:
         self._sent = 0  # how many of those are in the open transaction
         self._abandoned_transaction = False  # whether a dropped producer may have left a transaction open
         self._behind = False
-        self._next_tick = self._pause = 0.0
+        self._next_tick = self._pause = self._quiet_until = 0.0
         clients.member.join(manager.topics, RebalanceListener(manager.assign, self._revoked, self._lost))
 
     def run_once(self) -> None:
@@ -133,7 +133,7 @@ class CommitLoop:
         if self._producer and not self._sent and self._clients.member.id:
             self._current_producer()
         for task in self._manager.tasks.values():
-            if task.ready and is_another_topic(task.committed.topic_id, self._topics[task.stage.source].id):
+            if task.ready and is_another_topic(task.committed.topic_id, self._topics[task.source].id):
                 raise TryAgain(f"{task.tp.topic} was deleted and made again")
 
     def _collect(self) -> None:
@@ -147,6 +147,9 @@ class CommitLoop:
                     task.one_by_one_until = chunk.checkpoint.offset
                     self._release([task.tp])
                     break
+                except TryAgain as error:
+                    self._wait_for_stage(task, error)
+                    break
                 if chunk.comments:
                     task.comments_per_offset = chunk.comments / max(1, chunk.checkpoint.offset - task.written.offset)
                 if chunk.outbox.writes or chunk.checkpoint != task.written:
@@ -154,6 +157,15 @@ class CommitLoop:
                     self._uncommitted.append(chunk)
         if not self._uncommitted:
             self._policy.restart()
+
+    def _wait_for_stage(self, task: PartitionTask, error: TryAgain) -> None:
+        """Give up a partition's buffered work for a while, since something that its stage needs is away."""
+        if task.stage.stateful:
+            raise error
+        if self._clock() >= self._quiet_until:
+            self._quiet_until = self._clock() + _REPEAT_SECONDS
+            log.warning("the %s stage waits: %s", task.stage.name, error)
+        self._release([task.tp], _STAGE_PAUSE_SECONDS)
 
     def _send(self) -> None:
         """Pass new chunks to the producer, which sends them in the background."""
@@ -179,7 +191,7 @@ class CommitLoop:
         assert producer
         changed = [tasks[tp] for tp in {chunk.tp for chunk in self._uncommitted}]
         # 1. Write each partition's checkpoint, and ask meanwhile whether the input topic is still the same one.
-        inputs = {task.tp.topic: task.written.topic_id for task in changed if task.stage.source == "comments"}
+        inputs = {task.tp.topic: task.written.topic_id for task in changed if task.source == "comments"}
         answers = {topic: self._clients.topic_id(topic) for topic, known in inputs.items() if known}
         producer.write([self._checkpoints(changed)])
         self.reached("written")
@@ -221,14 +233,14 @@ class CommitLoop:
             for action in chunk.outbox.once_committed:
                 action()
 
-    def _release(self, tps: list[TopicPartition]) -> None:
+    def _release(self, tps: list[TopicPartition], pause: float = 0) -> None:
         """Try to commit, then reset these partitions' tasks. Afterwards no open transaction holds any of their work."""
         self._send()
         if self._uncommitted:
             self._policy.begin_commit(self._clock())
             self._commit()
         self._uncommitted = [chunk for chunk in self._uncommitted if chunk.tp not in tps]
-        self._manager.reset(tp for tp in tps if tp in self._manager.tasks)
+        self._manager.reset([tp for tp in tps if tp in self._manager.tasks], pause)
 
     def _revoked(self, tps: list[TopicPartition]) -> None:
         try:

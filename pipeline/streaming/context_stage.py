@@ -16,16 +16,18 @@ from pipeline.intake.rejects import Reject
 from pipeline.job.partition_state import PartitionState
 from pipeline.job.results import encode_results
 from pipeline.job.stages import Scorer
+from pipeline.kafka.checkpoints import Checkpoint
 from pipeline.kafka.dead_letters import DeadLetter
 from pipeline.kafka.reader import RangeReader
 from pipeline.kafka.records import OVERHEAD, TopicPartition
+from pipeline.kafka.registry import Encode
 from pipeline.kafka.topics import Topic
 from pipeline.messages import MAX_NAME_BYTES, Alert
 from pipeline.settings import Settings
 from pipeline.streaming import metrics, origins
 from pipeline.streaming.bootstrap import START_OVER
-from pipeline.streaming.checkpoints import Checkpoint
 from pipeline.streaming.freshness import Freshness, input_time_header
+from pipeline.streaming.note_privacy import NotePrivacy
 from pipeline.streaming.outbox import BY_KEY, Outbox
 from pipeline.streaming.poison_records import NOT_THE_RECORDS_FAULT, PoisonFilter
 from pipeline.streaming.samples import TOPICS, sample_batch
@@ -43,15 +45,19 @@ def _fitted(alert: Alert, limit: int) -> bytes:
 
 
 class ContextStage(Stage):
-    """`table` is the Faust table, which maps each partition to its state."""
+    """`table` is the Faust table, which maps each partition to its state. `encoders` are for topics that are not JSON."""
 
-    name, source, stateful = "context", "scored", True
+    name, sources, stateful = "context", ("scored",), True
 
     def __init__(
-        self, settings: Settings, topics: Mapping[str, Topic], table: MutableMapping[int, PartitionState]
+        self,
+        settings: Settings,
+        topics: Mapping[str, Topic],
+        table: MutableMapping[int, PartitionState],
+        encoders: Mapping[str, Encode] = {},
     ) -> None:
         self._settings, self._changelog, self._table = settings, topics["contexts-changelog"].name, table
-        self._freshness = Freshness(settings)
+        self._freshness, self._privacy, self._encoders = Freshness(settings), NotePrivacy(settings), encoders
         self._poison = PoisonFilter(self.name, self._canary)
 
     def restore(
@@ -82,12 +88,14 @@ class ContextStage(Stage):
     def open(self, partition: int, state: object) -> None:
         assert isinstance(state, PartitionState)
         self._table[partition] = state
+        self._privacy.opened(partition)
 
     def close(self, partition: int) -> None:
         self._table.pop(partition, None)
 
     def process(self, chunk: Chunk) -> None:
         self._table[chunk.tp.partition].expire(time.time())
+        self._privacy.sweep(chunk.tp.partition, self._table[chunk.tp.partition].notes, time.time())
         if chunk.one_by_one:
             for row in range(len(chunk.records.offsets)):
                 self._correct_one_by_one(chunk, row)
@@ -128,7 +136,8 @@ class ContextStage(Stage):
     def _correct(self, state: PartitionState, scored: Scored, outbox: Outbox) -> None:
         verdicts = np.empty(len(scored.events), VERDICT)
         raised = state.correct(scored.events, np.arange(len(verdicts)), verdicts, time.time(), scored.part)
-        outbox.add("sentiment", BY_KEY, *encode_results(scored, verdicts))
+        keys, values = encode_results(scored, verdicts)
+        outbox.add("sentiment", BY_KEY, keys, self._encoded("sentiment", values))
         outbox.once_committed.append(lambda: metrics.RESULTS.counters.add(scored, verdicts))
         if raised:
             self._write_alerts(
@@ -138,12 +147,16 @@ class ContextStage(Stage):
     def _write_alerts(self, alerts: list[Alert], input_times: list[int], outbox: Outbox) -> None:
         limit, now_ms = outbox.limit("alerts") - OVERHEAD - MAX_NAME_BYTES - 64, time.time() * 1000
         keys, values = Spans.of([alert.context for alert in alerts]), Spans.of([_fitted(a, limit) for a in alerts])
-        outbox.add("alerts", BY_KEY, keys, values, list(map(input_time_header, input_times)))
+        outbox.add("alerts", BY_KEY, keys, self._encoded("alerts", values), list(map(input_time_header, input_times)))
         current = [
             a for a, sent in zip(alerts, input_times, strict=True) if not self._freshness.is_stale(a, sent, now_ms)
         ]
         seconds = max(60, 60 * self._settings.alert_cooldown)
         outbox.once_committed.append(lambda: metrics.RESULTS.count_alerts(alerts, current, seconds))
+
+    def _encoded(self, topic: str, messages: Spans) -> Spans:
+        encode = self._encoders.get(topic)
+        return Spans.of([encode(message or b"") for message in messages.items()]) if encode else messages
 
     def _canary(self) -> None:
         plain = msgspec.structs.replace(self._settings, field=(), where=(), model="fast")
@@ -177,5 +190,5 @@ class ContextStage(Stage):
             with contextlib.suppress(TryAgain):
                 for _, found in RangeReader(self._settings).read({tp: range(offset, offset + 1)}):
                     for message in found.messages:
-                        return DeadLetter(reject, *tp, offset, message.key(), message.value())
+                        return DeadLetter.of(reject, tp, offset, message.timestamp()[1], message)
         return DeadLetter(reject, *tp, offset, scored.part(entry, "id"), scored.part(entry, "comment"))

@@ -3,7 +3,7 @@
 from confluent_kafka import Message
 
 from pipeline.intake.times import NO_TIME
-from pipeline.kafka.dead_letters import Headers, headers_of
+from pipeline.kafka.records import Headers, headers_of
 from pipeline.messages import Alert
 from pipeline.settings import Settings
 

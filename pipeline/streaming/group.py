@@ -1,7 +1,6 @@
 """Keeps a worker in its consumer group, with librdkafka's cooperative-sticky assignor."""
 
 import logging
-import socket
 import time
 from collections.abc import Collection
 from typing import Any, NamedTuple
@@ -39,13 +38,13 @@ class GroupMember:
     that stays.
     """
 
-    def __init__(self, settings: Settings, group: str, worker: str) -> None:
+    def __init__(self, settings: Settings, group: str, worker: str, client_id: str) -> None:
         self._group, self._said, self._lost_at = group, "", 0.0
         self._owned: set[TopicPartition] = set()  # as librdkafka sees it
         self.id = ""  # the member id at the last assignment; empty outside the group
         options = {
             "group.id": group,
-            "client.id": f"moodvane-{socket.gethostname()}-{worker}",
+            "client.id": client_id,
             "partition.assignment.strategy": "cooperative-sticky",
             "session.timeout.ms": SESSION_SECONDS * 1000,
             "heartbeat.interval.ms": 500,

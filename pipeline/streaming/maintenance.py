@@ -1,4 +1,4 @@
-"""Administration that runs beside the commit loop and never blocks it: purging `scored`, and ending abandoned transactions."""
+"""Administration that runs beside the commit loop and never blocks it: purging read records, and ending abandoned transactions."""
 
 import contextlib
 import logging
@@ -11,13 +11,14 @@ from typing import Any
 from kafka import TopicPartition as AdminPartition
 from kafka import errors
 
-from pipeline.errors import MoodvaneError, TryAgain
+from pipeline.errors import AccessDenied, MoodvaneError, TryAgain
 from pipeline.kafka.admin import admin_client
+from pipeline.kafka.groups import describe_group
 from pipeline.kafka.records import TopicPartition
 from pipeline.kafka.topics import SMALLEST_LIMIT, Topic, describe_topics
+from pipeline.kafka.transactions import TransactionalProducer
 from pipeline.settings import Settings
 from pipeline.streaming.lost_markers import write_lost_markers
-from pipeline.streaming.producer import TransactionalProducer
 from pipeline.streaming.stage import Stage
 
 log = logging.getLogger(__name__)
@@ -52,15 +53,21 @@ class Maintenance:
             self.topics[name] = self.topics[name]._replace(id=topic.id, limit=limit)
         return found
 
-    def purge(self, offsets: Mapping[TopicPartition, int]) -> None:
-        """Delete the records before these offsets, or warn once that it cannot be done."""
+    def purge(self, committed: Mapping[TopicPartition, int]) -> dict[TopicPartition, int]:
+        """Delete the records before these offsets, or warn once that it cannot be done. Returns how far it went."""
+        offsets = dict(committed)
+        if replays := [tp for tp in offsets if tp.topic == self._settings.topic("replays") and offsets[tp]]:
+            with contextlib.suppress(AccessDenied):  # the aspect workers, if there are any, read that topic too
+                theirs = describe_group(self._settings, "aspects").offsets
+                offsets |= {tp: min(offsets[tp], theirs[tp]) for tp in replays if tp in theirs}
         try:
             with self._admin() as admin:
                 admin.delete_records({AdminPartition(*tp): offset for tp, offset in offsets.items()})
         except MoodvaneError as error:
             if not self._warned and "Kafka answered" in str(error):  # a refusal, rather than an outage
-                self._warned = True
-                log.warning("cannot delete committed records, so %s grows: %s", self.topics["scored"].name, error)
+                self._warned, names = True, " and ".join(sorted({tp.topic for tp in offsets}))
+                log.warning("cannot delete committed records, so %s grows: %s", names, error)
+        return offsets
 
     def sweep_soon(self, after_trouble: bool = False) -> None:
         """Start ending abandoned transactions, which block every `read_committed` consumer. Returns at once.

@@ -79,7 +79,11 @@ TASK_RESTARTS = Counter(
 )
 TABLE_ROWS = Gauge("moodvane_table_rows", "Rows in this worker's partitions of the table.")
 EVICTIONS = Counter("moodvane_table_evictions_total", "Rows removed early because a partition was full.")
-BUILD = Gauge("moodvane_build_info", "Always 1; its labels name the version and the model.", ["version", "model"])
+BUILD = Gauge(
+    "moodvane_build_info",
+    "Always 1. Its labels: version, model, a fingerprint of those and the `settings`, and the consumer group.",
+    ["version", "model", "settings", "group"],
+)
 
 # Export zeros, so that `rate` sees the first increase.
 for _reason in get_args(Reason):

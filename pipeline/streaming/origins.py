@@ -9,8 +9,7 @@ import numpy as np
 from confluent_kafka import Message
 
 from pipeline.columnar.spans import Ints
-from pipeline.kafka.dead_letters import Headers, headers_of
-from pipeline.kafka.records import TopicPartition
+from pipeline.kafka.records import Headers, TopicPartition, headers_of
 
 _NAME, _VERSION, _HEAD, _OFFSET = "origins", 1, struct.Struct("<BIB"), np.dtype("<i8")
 FIXED_BYTES, ENTRY_BYTES = 300, _OFFSET.itemsize

@@ -1,13 +1,12 @@
 """The writes that processing a chunk adds to the transaction."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple
 
 import numpy as np
 
 from pipeline.columnar.spans import Spans
-from pipeline.kafka.dead_letters import DeadLetter, Headers
-from pipeline.kafka.records import OVERHEAD
+from pipeline.kafka.dead_letters import DeadLetter
+from pipeline.kafka.records import OVERHEAD, Headers, Write
 from pipeline.kafka.topics import Topic
 from pipeline.streaming import metrics
 
@@ -17,14 +16,6 @@ _LARGEST_RECORD = 1 << 20  # a consumer fetches whole batches, and this is the s
 
 class RecordTooLarge(Exception):
     """One record alone passes its topic's limit."""
-
-
-class Write(NamedTuple):
-    topic: str
-    partition: int
-    keys: Spans
-    values: Spans
-    headers: Sequence[Headers] | None = None
 
 
 class Outbox:

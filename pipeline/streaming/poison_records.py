@@ -1,6 +1,7 @@
 """Isolates poison records, which make our own code raise, so that the others go on. If every record fails, it stops."""
 
 import logging
+import traceback
 from collections.abc import Callable
 
 from pipeline.errors import Fatal, MoodvaneError
@@ -44,7 +45,9 @@ class PoisonFilter:
             return Reject("TooLarge", str(error))
         self._in_a_row += 1
         if self._in_a_row == 1:
-            log.error("a comment made Moodvane fail", exc_info=error)
+            # Without the error's own message, which may quote the comment. The dead letter has it.
+            frames = (f"{frame.filename}:{frame.lineno}" for frame in traceback.extract_tb(error.__traceback__))
+            log.error("a comment made Moodvane fail with %s, at %s", type(error).__name__, " > ".join(frames))
         try:
             self._canary()
         except Exception:

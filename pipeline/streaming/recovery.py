@@ -8,11 +8,11 @@ from concurrent.futures import Future, ThreadPoolExecutor
 import msgspec
 
 from pipeline.errors import SettingsError, TryAgain
+from pipeline.kafka import checkpoints
+from pipeline.kafka.checkpoints import Checkpoint
 from pipeline.kafka.reader import RangeReader
 from pipeline.kafka.records import TopicPartition
 from pipeline.kafka.topics import is_another_topic
-from pipeline.streaming import checkpoints
-from pipeline.streaming.checkpoints import Checkpoint
 from pipeline.streaming.group import GroupMember
 from pipeline.streaming.maintenance import Maintenance
 from pipeline.streaming.stage import Stage, StateMismatch
@@ -39,7 +39,8 @@ class Recovery:
     def _recover(
         self, stage: Stage, tps: list[TopicPartition], wanted: Callable[[], bool]
     ) -> dict[TopicPartition, Recovered]:
-        if not (source := self._maintenance.refresh_topics().get(stage.source)):
+        topics = {topic.name: topic for topic in self._maintenance.refresh_topics().values()}
+        if not (source := topics.get(tps[0].topic)):
             raise TryAgain(f"there is no topic {tps[0].topic}")
         stored, found = self._checkpoints(stage, tps)
         remade = [tp for tp in found if is_another_topic(found[tp].topic_id, source.id)]

@@ -5,9 +5,9 @@ from confluent_kafka import Message
 
 from pipeline.columnar.spans import Spans
 from pipeline.intake.comments import Batch
+from pipeline.kafka.checkpoints import Checkpoint
 from pipeline.kafka.records import ConsumerRecords, TopicPartition
 from pipeline.kafka.topics import CONFIGS, Topic
-from pipeline.streaming.checkpoints import Checkpoint
 from pipeline.streaming.outbox import Outbox
 from pipeline.streaming.stage import Chunk
 

@@ -9,15 +9,17 @@ from collections.abc import Sequence
 from pipeline.errors import Fenced, MoodvaneError, TryAgain
 from pipeline.kafka import secrets
 from pipeline.kafka.offsets import OffsetLookup
+from pipeline.kafka.profiles import Profile, client_id
 from pipeline.kafka.reader import RangeReader
+from pipeline.kafka.records import TopicPartition
 from pipeline.kafka.security import librdkafka_options
-from pipeline.kafka.topics import Topic
+from pipeline.kafka.topics import PURGED, Topic
+from pipeline.kafka.transactions import TransactionalProducer
 from pipeline.streaming.commit_loop import Clients, CommitLoop
 from pipeline.streaming.faust_app import FaustApp
 from pipeline.streaming.fetcher import Fetcher
 from pipeline.streaming.group import GroupMember
 from pipeline.streaming.maintenance import Maintenance, transactional_id
-from pipeline.streaming.producer import TransactionalProducer
 from pipeline.streaming.recovery import Recovery
 from pipeline.streaming.stage import Stage
 from pipeline.streaming.task_manager import TaskManager
@@ -31,26 +33,24 @@ _RECONNECT_SECONDS = 1
 class Session:
     """Creates the clients and runs the commit loop, again after a failure. `manager` is None until there are clients."""
 
-    def __init__(self, config: WorkerConfig, topics: dict[str, Topic], stages: Sequence[Stage], app: FaustApp) -> None:
-        self._config, self._settings, self._topics, self._stages, self._app = (
-            config,
-            config.settings,
-            topics,
-            stages,
-            app,
-        )
+    def __init__(
+        self, config: WorkerConfig, topics: dict[str, Topic], stages: Sequence[Stage], profile: Profile, app: FaustApp
+    ) -> None:
+        self._config, self._settings, self._client_id = config, config.settings, client_id(config.client_name, profile)
+        self._topics, self._stages, self._app = topics, stages, app
         self.manager: TaskManager | None = None
         self._maintenance, self._lookups = Maintenance(self._settings, topics), OffsetLookup(self._settings)
         self._credentials, self._renewed = secrets.fingerprint(self._settings), False
         self._last_transactional_id = ""
-        self._purged: dict[object, int] = {}
+        self._purged: dict[TopicPartition, int] = {}
         for stage in stages:
             app.add_agent(stage)
         app.add_timer(2, self._look_up_ends)
         app.add_timer(2, self._watch_credentials)
         app.add_timer(4, self._maintenance.sweep_soon)
         app.add_timer(5, self._maintenance.refresh_topics)
-        app.add_timer(10, self._purge)
+        if config.job == "sentiment":
+            app.add_timer(10, self._purge)
 
     def run(self, stop: threading.Event) -> None:
         """Block until `stop` is set. Raises Fatal."""
@@ -66,7 +66,7 @@ class Session:
         if self._renewed:
             self._renewed, self._lookups = False, OffsetLookup(settings)
         with contextlib.closing(Fetcher(settings)) as fetcher:
-            member = GroupMember(settings, settings.groups()[job], self._config.member_name)
+            member = GroupMember(settings, settings.groups()[job], self._config.member_name, self._client_id)
             recovery = Recovery(member, RangeReader(settings, self._lookups), self._maintenance)
             self.manager = TaskManager(self._stages, self._topics, fetcher, recovery.begin, time.monotonic)
             clients = Clients(member, fetcher, self._new_producer, self._lookups.topic_id, self._app.submit)
@@ -106,9 +106,8 @@ class Session:
                 self._credentials, self._renewed = current, True
 
     def _purge(self) -> None:
-        """Delete the committed records of `scored`, which has no retention limit."""
+        """Delete the committed records of the topics that have no retention limit."""
         tasks = self.manager.tasks.values() if self.manager else ()
-        done = {task.tp: task.committed.offset for task in tasks if task.ready and task.stage.source == "scored"}
+        done = {task.tp: task.committed.offset for task in tasks if task.ready and task.source in PURGED}
         if fresh := {tp: offset for tp, offset in done.items() if offset != self._purged.get(tp, 0)}:
-            self._maintenance.purge(fresh)
-            self._purged |= fresh
+            self._purged |= self._maintenance.purge(fresh)

@@ -11,11 +11,12 @@ import numpy as np
 from pipeline.intake.comments import Batch
 from pipeline.intake.rejects import Reject
 from pipeline.intake.times import NO_TIME
+from pipeline.kafka.checkpoints import Checkpoint
 from pipeline.kafka.dead_letters import DeadLetter
 from pipeline.kafka.offsets import OffsetLookup, Offsets
 from pipeline.kafka.reader import RangeReader
 from pipeline.kafka.records import ConsumerRecords, TopicPartition
-from pipeline.streaming.checkpoints import Checkpoint
+from pipeline.kafka.registry import Decode
 from pipeline.streaming.outbox import Outbox
 
 
@@ -40,29 +41,35 @@ class Chunk:
     done: Future[None] = field(default_factory=Future)
     comments: int = 0  # how many comments the records held, for topics that pack several
 
-    def batch(self) -> Batch:
-        """The records as the intake reads them. A comment without a timestamp takes its record's."""
-        records, origin = self.records, f"{self.tp.topic}:{self.tp.partition}:"
+    def batch(self, decode: Decode) -> tuple[Batch, dict[int, Reject]]:
+        """The records as the intake reads them, and by row those that cannot be decoded, which it will skip.
+
+        A comment without a timestamp takes its record's. Raises TryAgain.
+        """
+        (records, rejects), origin = decode(self.records), f"{self.tp.topic}:{self.tp.partition}:"
         times = np.where(records.times < 0, NO_TIME, records.times)
-        return Batch(records.values, origin, records.offsets, times, documents=records.documents)
+        return Batch(records.values, origin, records.offsets, times, documents=records.documents), rejects
 
     def dead_letter(self, row: int, reject: Reject) -> DeadLetter:
-        message = self.records.messages[row]
-        return DeadLetter(reject, *self.tp, int(self.records.offsets[row]), message.key(), message.value())
+        offset, time_ms = int(self.records.offsets[row]), int(self.records.times[row])
+        return DeadLetter.of(reject, self.tp, offset, time_ms, self.records.messages[row])
 
 
 class Stage(ABC):
-    """Turns one topic's records into writes. Its agent calls `process` with one chunk at a time, in order."""
+    """Turns records into writes. Its agent calls `process` with one chunk at a time, in order."""
 
     name: str
-    source: str  # the short name of the topic that it reads
+    sources: tuple[str, ...]  # the short names of the topics that it reads, if they exist
     chunk_size: int | None = None  # set by a slow stage, which runs in its own thread while commits go on
     stateful = False
     affects_health = True  # whether the worker is unhealthy when this stage stalls
 
     @abstractmethod
     def process(self, chunk: Chunk) -> None:
-        """Fill the chunk's outbox. A stateful stage also describes its state in the chunk's checkpoint."""
+        """Fill the chunk's outbox. A stateful stage also describes its state in the chunk's checkpoint.
+
+        A stateless stage may raise TryAgain: the partition then waits, and goes on from its last commit.
+        """
 
     def first_offsets(self, lookups: OffsetLookup, tps: list[TopicPartition]) -> Offsets:
         """The starting offsets of partitions that have no checkpoint."""

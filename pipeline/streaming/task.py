@@ -9,10 +9,10 @@ from collections.abc import Mapping
 import msgspec
 from confluent_kafka import Message
 
-from pipeline.kafka.dead_letters import DeadLetter
+from pipeline.kafka.checkpoints import Checkpoint
+from pipeline.kafka.dead_letters import DeadLetter, only_for
 from pipeline.kafka.records import ConsumerRecords, TopicPartition
 from pipeline.kafka.topics import Topic
-from pipeline.streaming.checkpoints import Checkpoint
 from pipeline.streaming.fetcher import EndOfPartition, Fetched, FetchedRecords, Gap
 from pipeline.streaming.outbox import Outbox
 from pipeline.streaming.stage import Chunk, Stage
@@ -28,8 +28,8 @@ _FULL, _LOW = 256 << 10, 64 << 10  # the watermarks at which a slow stage's fetc
 class PartitionTask:
     """Belongs to the commit loop's thread. Other threads only read it, and call `saw_end`."""
 
-    def __init__(self, stage: Stage, tp: TopicPartition, now: float) -> None:
-        self.stage, self.tp = stage, tp
+    def __init__(self, stage: Stage, source: str, tp: TopicPartition, now: float) -> None:
+        self.stage, self.source, self.tp = stage, source, tp  # `source` is the topic's short name
         self.ready = self.fetching = False
         self.one_by_one_until = 0  # the offset up to which records are tried one by one
         self.comments_per_offset = 1.0
@@ -135,12 +135,8 @@ class PartitionTask:
             self.progressed, self.oldest = now, time.time()
 
     def _skip(self, gap: Gap, outbox: Outbox) -> None:
-        """Skip a gap, with a dead letter. A side stage's message says that the main stream is not affected."""
-        message = (
-            gap.reject.message
-            if self.stage.affects_health
-            else f"for the {self.stage.name} stage only: {gap.reject.message}"
-        )
-        log.error("input was lost: %s", message)
-        outbox.dead_letter([DeadLetter(gap.reject._replace(message=message), *self.tp, self.position, None, None)])
+        """Skip a gap, with a dead letter."""
+        reject = gap.reject if self.stage.affects_health else only_for(self.stage.name, gap.reject)
+        log.error("input was lost: %s", reject.message)
+        outbox.dead_letter([DeadLetter(reject, *self.tp, self.position, None, None)])
         self._gap, self.position, self.leader_epoch = None, gap.offset, None

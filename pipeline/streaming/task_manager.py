@@ -7,10 +7,10 @@ from concurrent.futures import Future, wait
 from typing import NamedTuple
 
 from pipeline.errors import TryAgain
+from pipeline.kafka.checkpoints import Checkpoint
 from pipeline.kafka.records import TopicPartition
 from pipeline.kafka.topics import Topic
 from pipeline.streaming import metrics
-from pipeline.streaming.checkpoints import Checkpoint
 from pipeline.streaming.fetcher import Fetcher
 from pipeline.streaming.stage import Stage
 from pipeline.streaming.task import PartitionTask
@@ -26,7 +26,7 @@ class Recovered(NamedTuple):
     stored: bool  # whether the group's offset holds this very checkpoint
 
 
-# Starts recovering a stage's partitions in the background. It may give up once the callback returns false.
+# Starts recovering partitions of one topic in the background. It may give up once the callback returns false.
 Recover = Callable[[Stage, list[TopicPartition], Callable[[], bool]], Future[dict[TopicPartition, Recovered]]]
 
 
@@ -41,7 +41,9 @@ class TaskManager:
         recover: Recover,
         clock: Callable[[], float],
     ) -> None:
-        self._stages = {topics[stage.source].name: stage for stage in stages}
+        self._stages = {
+            topics[name].name: (stage, name) for stage in stages for name in stage.sources if name in topics
+        }
         self._table_partitions = topics["scored"].partitions
         self._fetcher, self._recover, self._clock = fetcher, recover, clock
         self.tasks: dict[TopicPartition, PartitionTask] = {}
@@ -58,10 +60,10 @@ class TaskManager:
     def assign(self, tps: Iterable[TopicPartition]) -> None:
         kept, self.joined = len(self.tasks), True
         for tp in tps:
-            stage = self._stages[tp.topic]
+            stage, source = self._stages[tp.topic]
             # Ignore partitions added to `scored`; the next start refuses them.
             if not stage.stateful or tp.partition < self._table_partitions:
-                self.tasks = self.tasks | {tp: PartitionTask(stage, tp, self._clock())}
+                self.tasks = self.tasks | {tp: PartitionTask(stage, source, tp, self._clock())}
         log.info("rebalanced to %d partitions: %d kept, %d new", len(self.tasks), kept, len(self.tasks) - kept)
 
     def remove(self, tps: Iterable[TopicPartition]) -> None:
@@ -86,8 +88,8 @@ class TaskManager:
         for future in {future for future in self._recovering.values() if future.done()}:
             self._open(future)
         closed = [task for task in self.tasks.values() if not task.ready and task.tp not in self._recovering]
-        for stage in self._stages.values() if closed and now >= self._retry_at else ():
-            if tps := [task.tp for task in closed if task.stage is stage]:
+        for topic, (stage, _) in self._stages.items() if closed and now >= self._retry_at else ():
+            if tps := [task.tp for task in closed if task.tp.topic == topic]:
                 self._begin_recovery(stage, tps)
         for task in self.tasks.values():
             if task.wants_records(now) != task.fetching:

@@ -1,5 +1,7 @@
 """Runs both stages once without Kafka, so that settings and model are checked and kernels compiled before joining."""
 
+import importlib.util
+
 import msgspec
 
 from pipeline.alerts.history import BLOCKS
@@ -28,3 +30,13 @@ def sentiment(settings: Settings) -> Model:
     metrics.RESULTS.counters = ResultCounters(())
     PartitionState(plain).load(Spans.of([bytes(16), bytes(16) + BLOCKS.tag]), Spans.of([None, None]))
     return model
+
+
+if __name__ == "__main__":  # fills the cache of kernels, as when an image is built
+    for name in ("general", "fast"):
+        sentiment(Settings(model=name, keyword=("screen",)))
+    if importlib.util.find_spec("en_core_web_sm"):
+        from pipeline.aspects.extractor import AspectExtractor
+        from pipeline.streaming.aspect_stage import AspectStage
+
+        AspectStage(Settings(), AspectExtractor(Settings())).canary()

@@ -12,6 +12,7 @@ import msgspec
 
 from pipeline.alerts import webhook_formats
 from pipeline.intake.rejects import Reject
+from pipeline.kafka import registry
 from pipeline.kafka.offsets import OffsetLookup, Offsets
 from pipeline.kafka.records import TopicPartition
 from pipeline.messages import Alert
@@ -34,10 +35,11 @@ class _NoRedirects(urllib.request.HTTPRedirectHandler):
 
 
 class WebhookStage(Stage):
-    name, source, affects_health, chunk_size = "webhook", "alerts", False, 1
+    name, sources, affects_health, chunk_size = "webhook", ("alerts",), False, 1
 
     def __init__(self, settings: Settings) -> None:
         self._webhooks, self._freshness = Webhooks(settings), Freshness(settings)
+        self._decode = registry.decoder(settings)
         self._open = urllib.request.build_opener(_NoRedirects).open
         for outcome in ("delivered", "failed", "refused", "stale"):
             metrics.WEBHOOK_POSTS.labels(outcome)
@@ -47,7 +49,7 @@ class WebhookStage(Stage):
         return lookups.offsets_at(tps, int(time.time() * 1000) - self._freshness.max_lag_ms)
 
     def process(self, chunk: Chunk) -> None:
-        for row, value in enumerate(chunk.records.values.items()):
+        for row, value in enumerate(self._decode(chunk.records)[0].documents):
             try:
                 alert = msgspec.json.decode(value or b"", type=Alert)
             except (msgspec.DecodeError, UnicodeDecodeError):

@@ -9,14 +9,16 @@ import sys
 import threading
 import time
 from collections.abc import Callable
-from importlib.metadata import version
 
 import msgspec
 import uvloop
 from prometheus_client import REGISTRY
 
 from pipeline.errors import AccessDenied, MoodvaneError, TryAgain
-from pipeline.kafka.topics import CORE_TOPICS, Topic
+from pipeline.kafka import registry
+from pipeline.kafka.profiles import Profile, profile_of
+from pipeline.kafka.topics import Topic
+from pipeline.settings import Settings
 from pipeline.streaming import metrics, warmup, web
 from pipeline.streaming.backlog import BacklogWatch
 from pipeline.streaming.bootstrap import prepare
@@ -34,11 +36,12 @@ from pipeline.system.terminal import log_to_terminal, say, silence_libraries
 log = logging.getLogger("pipeline.worker")
 
 _ASPECT_NICENESS = 10
+_REGISTRY_PAUSE_SECONDS = 5
 _STOP_SECONDS = 5  # for the last commit, if Kafka is slow or away
 
 
 async def work(config: WorkerConfig) -> None:
-    settings, port = config.settings, config.settings.metrics_port + config.index
+    settings, port = config.settings, config.port
     session: Session | None = None
     probes = {
         "/healthz": lambda: session.manager.not_healthy() if session and session.manager else None,
@@ -48,8 +51,9 @@ async def work(config: WorkerConfig) -> None:
     signal.signal(signal.SIGTERM, lambda *_: os._exit(0))
     metrics.RESTARTS.inc(config.restarts)
     app = FaustApp(settings.groups()[config.job])
-    topics, stages = _aspect_stages(config) if config.job == "aspects" else _sentiment_stages(config, app)
-    session = Session(config, topics, stages, app)
+    topics, stages, profile = _aspect_stages(config) if config.job == "aspects" else _sentiment_stages(config, app)
+    metrics.BUILD.labels(profile.version, profile.model, profile.fingerprint, settings.groups()[config.job]).set(1)
+    session = Session(config, topics, stages, profile, app)
     if isinstance(stages[0], ClassifierStage):
         app.add_timer(5, _backlog_watch(session, stages[0]))
     await app.start()
@@ -62,31 +66,44 @@ async def work(config: WorkerConfig) -> None:
     await asyncio.to_thread(session.run, stop)
 
 
-def _sentiment_stages(config: WorkerConfig, app: FaustApp) -> tuple[dict[str, Topic], list[Stage]]:
+def _sentiment_stages(config: WorkerConfig, app: FaustApp) -> tuple[dict[str, Topic], list[Stage], Profile]:
     settings, table = config.settings, app.table("contexts")
     webhook = [WebhookStage(settings)] if settings.alert_webhook else []
     model = warmup.sentiment(settings)
-    topics = prepare(settings, ClassifierStage.name, config.timeout)
+    encoders, profile = _encoders(settings), profile_of(settings, config.job, model.name)
+    topics = prepare(config, ClassifierStage.name, profile)
     classifier = ClassifierStage(settings, topics, model)
     metrics.TABLE_ROWS.set_function(
         lambda: sum(len(state.table) + len(state.history) for state in dict(table).values())
     )
     metrics.RESULTS.counters = ResultCounters(classifier.scorer.keywords.names)
-    metrics.BUILD.labels(version("moodvane"), model.name).set(1)
-    return topics, [classifier, ContextStage(settings, topics, table), *webhook]
+    return topics, [classifier, ContextStage(settings, topics, table, encoders), *webhook], profile
 
 
-def _aspect_stages(config: WorkerConfig) -> tuple[dict[str, Topic], list[Stage]]:
-    """The topics and the stage of an aspect worker. The imports are here so that other workers never load spaCy."""
+def _encoders(settings: Settings) -> dict[str, registry.Encode]:
+    """Waits for the schema registry, if the output needs it and it is away."""
+    while True:
+        try:
+            return registry.encoders(settings)
+        except AccessDenied:
+            raise
+        except TryAgain as error:
+            log.warning("waits: %s", error)
+            time.sleep(_REGISTRY_PAUSE_SECONDS)
+
+
+def _aspect_stages(config: WorkerConfig) -> tuple[dict[str, Topic], list[Stage], Profile]:
+    """The imports are here so that other workers never load spaCy."""
     from pipeline.aspects.extractor import AspectExtractor
     from pipeline.streaming.aspect_stage import AspectStage, lower_priority
 
     REGISTRY.unregister(metrics.RESULTS)
-    stage = AspectStage(config.settings, AspectExtractor(config.settings))
+    stage = AspectStage(config.settings, extractor := AspectExtractor(config.settings))
     stage.canary()  # compiles its kernels
-    topics = prepare(config.settings, stage.name, config.timeout, [*CORE_TOPICS, "aspects"])
+    profile = profile_of(config.settings, config.job, extractor.model_name)
+    topics = prepare(config, stage.name, profile)
     lower_priority(_ASPECT_NICENESS)
-    return topics, [stage]
+    return topics, [stage], profile
 
 
 def _backlog_watch(session: Session, stage: ClassifierStage) -> Callable[[], None]:

@@ -19,10 +19,11 @@ from pipeline.errors import SettingsError
 from pipeline.job.partition_state import PartitionState
 from pipeline.job.results import encode_results
 from pipeline.job.stages import Scorer
+from pipeline.kafka import checkpoints
+from pipeline.kafka.checkpoints import Checkpoint, Layout
 from pipeline.kafka.records import TopicPartition
 from pipeline.settings import Settings
-from pipeline.streaming import checkpoints, origins
-from pipeline.streaming.checkpoints import Checkpoint, Layout
+from pipeline.streaming import origins
 from pipeline.streaming.samples import TOPICS, sample_chunk
 from pipeline.streaming.scored_format import pack, unpack
 

@@ -9,13 +9,13 @@ from confluent_kafka import Message
 from pipeline.columnar.spans import Spans
 from pipeline.errors import Fatal, Fenced, TryAgain
 from pipeline.intake.rejects import Reject
+from pipeline.kafka.checkpoints import Checkpoint, from_metadata
 from pipeline.kafka.records import TopicPartition
-from pipeline.streaming.checkpoints import Checkpoint, from_metadata
+from pipeline.kafka.transactions import Rebalanced
 from pipeline.streaming.commit_loop import Clients, CommitLoop
 from pipeline.streaming.commit_policy import CommitPolicy
 from pipeline.streaming.fetcher import EndOfPartition, FetchedRecords, FetchError, Gap
 from pipeline.streaming.poison_records import PoisonFilter
-from pipeline.streaming.producer import Rebalanced
 from pipeline.streaming.samples import TOPICS
 from pipeline.streaming.stage import Stage, StateCorrupted
 from pipeline.streaming.task_manager import Recovered, TaskManager
@@ -26,7 +26,7 @@ A, B = TopicPartition("comments", 0), TopicPartition("comments", 1)
 class Numbering(Stage):
     """Writes each value with the number of values that its partition had before."""
 
-    name, source = "numbering", "comments"
+    name, sources = "numbering", ("comments",)
 
     def __init__(self):
         self.counts = {}

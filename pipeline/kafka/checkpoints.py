@@ -79,6 +79,8 @@ def read(reader: RangeReader, topics: Mapping[str, Topic], keys: Collection[str]
     Without `wait` it reads only up to the first open transaction.
     """
     tp = TopicPartition(topics["checkpoints"].name, PARTITION)
+    if not keys:
+        return {}
     unread, step, wanted = reader.offset_ranges([tp], wait=wait)[tp], 20_000, {key.encode() for key in keys}
     found: dict[bytes | None, bytes | None] = {}
     while unread and not wanted <= found.keys():

@@ -1,4 +1,4 @@
-"""A worker's one transactional producer."""
+"""A transactional producer. A worker has one."""
 
 import time
 from collections import deque
@@ -13,9 +13,8 @@ from confluent_kafka import KafkaError, KafkaException
 from pipeline.errors import MoodvaneError, TryAgain
 from pipeline.kafka import clients
 from pipeline.kafka.failures import failure
-from pipeline.kafka.records import TopicPartition
+from pipeline.kafka.records import TopicPartition, Write
 from pipeline.settings import Settings
-from pipeline.streaming.outbox import Write
 
 _ATTEMPT_SECONDS, _OFFSETS_SECONDS = 5, 8
 _MAX_HANGING = 5

@@ -1,0 +1,38 @@
+"""What a pipeline's consumer groups show: their members, and how far they have read."""
+
+from typing import NamedTuple
+
+from pipeline.kafka.admin import admin_client
+from pipeline.kafka.records import TopicPartition
+from pipeline.kafka.topics import CONFIGS
+from pipeline.settings import Settings
+
+
+class Member(NamedTuple):
+    client_id: str
+    host: str
+    partitions: dict[str, int]  # how many it holds of each topic
+
+
+class Group(NamedTuple):
+    offsets: dict[TopicPartition, int]
+    members: list[Member]
+
+
+def describe_group(settings: Settings, job: str) -> Group:
+    """Raises TryAgain. A group that does not exist is empty."""
+    group, members = settings.groups()[job], []
+    with admin_client(settings) as admin:
+        offsets = {TopicPartition(*tp): at.offset for tp, at in admin.list_group_offsets(group)[group].items()}
+        for member in admin.describe_groups([group])[group]["members"]:
+            assigned = (member["member_assignment"] or {}).get("assigned_partitions", ())
+            held = {topic["topic"]: len(topic["partitions"]) for topic in assigned}
+            members.append(Member(member["client_id"], member["client_host"].lstrip("/"), held))
+    return Group(offsets, members)
+
+
+def foreign_input(settings: Settings, group: Group) -> str | None:
+    """The --input-topic that the workers read in place of PREFIX.comments or, if none is running, have always read."""
+    read = {topic for member in group.members for topic in member.partitions} or {tp.topic for tp in group.offsets}
+    others = read - {f"{settings.prefix}.{name}" for name in CONFIGS}
+    return None if f"{settings.prefix}.comments" in read else min(others, default=None)

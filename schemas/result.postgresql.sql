@@ -1,0 +1,20 @@
+CREATE TABLE IF NOT EXISTS moodvane_results (
+    kafka_topic text NOT NULL,
+    kafka_partition bigint NOT NULL,
+    kafka_offset bigint NOT NULL,
+    v bigint NOT NULL,
+    id text NOT NULL,
+    time_ms bigint,
+    label text NOT NULL,
+    negative double precision NOT NULL,
+    raw_label text NOT NULL,
+    raw_negative double precision NOT NULL,
+    neutral double precision NOT NULL,
+    context text,
+    context_size bigint NOT NULL,
+    context_share double precision,
+    keywords text[],
+    model text NOT NULL,
+    comment jsonb NOT NULL,
+    PRIMARY KEY (kafka_topic, kafka_partition, kafka_offset)
+);
