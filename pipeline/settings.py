@@ -5,11 +5,12 @@ from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, Literal
 
 import msgspec
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, inspect
 
 from pipeline.errors import SettingsError
 
 _LONGEST_NAME = 128  # of a keyword or an aspect
+_SECRET = ("alert_webhook", "kafka", "schema_registry")  # settings whose values no message may repeat
 _TOPIC = r"^[A-Za-z0-9._-]{1,200}\Z"
 
 
@@ -85,6 +86,13 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         _about("fields", "Where a field is: text=body.message, text=a|b (the first there), text=a+b.", "NAME=PATH"),
     ] = ()
     where: Annotated[tuple[str, ...], _about("fields", "Keep only what matches: lang=en|de, author!=bot.", "TEST")] = ()
+    source: Annotated[
+        str | None,
+        _about("files", "Which export a file is, such as slack, if that is not recognised; or none.", "NAME"),
+    ] = None
+    no_header: Annotated[bool, _about("files", "A table has no header: name its columns by number, as in text=3.")] = (
+        False
+    )
     records: Annotated[
         str | None,
         _about("files", "Where a JSON file keeps its rows: data.children[].data; or a sheet's name.", "PATH"),
@@ -211,8 +219,28 @@ def settings_from(values: Mapping[str, Any]) -> Settings:
         problem, name = re.findall(r"(.*?)(?: - at `\$\.(\w+).*)?$", str(error))[0]
         if not name:
             raise SettingsError(problem.replace("Object contains unknown field", "there is no setting")) from None
-        problem = re.sub(r"Expected `str` matching regex.*", "use only letters, digits, . _ and -", problem)
-        raise SettingsError(f"--{name.replace('_', '-')} cannot be {values[name]!r}: {problem}") from None
+        kind = next(field.type for field in msgspec.structs.fields(Settings) if field.name == name)
+        shown = "that" if name in _SECRET else repr(values[name])
+        raise SettingsError(
+            f"--{name.replace('_', '-')} cannot be {shown}: use {_valid(inspect.type_info(kind))}"
+        ) from None
+
+
+def _valid(kind: inspect.Type) -> str:
+    """A setting's valid values, in words."""
+    match kind:
+        case inspect.Metadata():
+            return _valid(kind.type)
+        case inspect.UnionType():
+            return _valid(next(each for each in kind.types if not isinstance(each, inspect.NoneType)))
+        case inspect.LiteralType():
+            return " or ".join(", ".join(map(str, filter(None, kind.values))).rsplit(", ", 1))
+        case inspect.IntType() | inspect.FloatType():
+            lowest = f"from {kind.ge:,} to" if kind.gt is None else f"above {kind.gt:,} and up to"
+            return f"a {'whole ' * isinstance(kind, inspect.IntType)}number {lowest} {kind.le:,.0f}"
+        case inspect.StrType():
+            return "only letters, digits, . _ and -" if kind.pattern else "a string"
+    return "true or false" if isinstance(kind, inspect.BoolType) else "a string, or a list of strings"
 
 
 def parse_synonyms(flag: str, definitions: Iterable[str]) -> dict[str, list[str]]:

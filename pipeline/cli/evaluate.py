@@ -46,6 +46,7 @@ def command(settings: Settings, file: Path, as_json: bool, report: Path | None, 
     bad_rows = BadRows()
     with atomic_file(report, [file]) if report else contextlib.nullcontext() as page:
         source = reading.open_source(file, settings, say, labelled=True)
+        source.check_labels()
         result = evaluate(score_labelled(source.batches, source.settings, bad_rows), settings)
         if page:
             page.write(evaluation_page(result, file.name).encode(errors="replace"))

@@ -1,6 +1,7 @@
 """The `moodvane` command. A command's module is imported when it is used, and imports heavy libraries when it runs."""
 
 import atexit
+import errno
 import gc
 import importlib
 import os
@@ -10,7 +11,8 @@ import click
 
 from pipeline.errors import MoodvaneError
 from pipeline.system.gc_pause import collect_rarely
-from pipeline.system.terminal import printable, silence_libraries
+from pipeline.system.signals import exit_on_signals
+from pipeline.system.terminal import printable, replace_closed_streams, silence_libraries
 
 COMMANDS = (
     "demo",
@@ -53,6 +55,8 @@ def moodvane() -> None:
 
 
 def main() -> None:
+    replace_closed_streams()
+    exit_on_signals()
     silence_libraries()
     collect_rarely()
     # Skip the last collection at exit, unless torch is loaded: its extensions would then report leaks.
@@ -63,4 +67,6 @@ def main() -> None:
     except MoodvaneError as error:
         sys.exit(f"moodvane: {printable(str(error))}")
     except OSError as error:
+        if not error.filename and error.errno in (errno.ENOSPC, errno.EBADF, errno.EFBIG):  # our files name themselves
+            error.filename, sys.stdout = "standard output", None  # or Python would try to flush it again
         sys.exit(f"moodvane: {printable(f'{error.filename}: {error.strerror}' if error.filename else str(error))}")

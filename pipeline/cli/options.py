@@ -1,5 +1,6 @@
 """Turns settings into flags. A flag beats a `MOODVANE_*` variable, which beats a line of `moodvane.toml`."""
 
+import difflib
 import functools
 import os
 import re
@@ -32,7 +33,16 @@ def with_settings(*groups: str) -> Callable[[Command], Command]:
         @functools.wraps(command)
         def run(config: Path | None, **arguments: Any) -> None:
             flags = {name: value for name in names if (value := arguments.pop(name)) not in (None, (), False)}
-            command(settings_from(_from_file(config) | _from_variables() | flags), **arguments)
+            lines, variables = _from_file(config), _from_variables()
+            try:
+                command(settings_from(lines | variables | flags), **arguments)
+            except SettingsError as error:  # say where the setting that it begins with was set
+                name = "".join(re.findall(r"^--([\w-]+)", str(error))).replace("-", "_")
+                if name in flags or name not in lines | variables:
+                    raise
+                raise SettingsError(
+                    f"{f'MOODVANE_{name.upper()}' if name in variables else config or _FILE}: {error}"
+                ) from None
 
         about = f"A file of settings.  [default: {_FILE}, if it is there]"
         decorated: Command = click.option("--config", type=PATH, metavar="FILE", envvar="MOODVANE_CONFIG", help=about)(
@@ -100,5 +110,6 @@ def _from_file(path: Path | None) -> dict[str, Any]:
         raise SettingsError(f"{path} is not TOML in UTF-8: {error}") from None
     values = {key.replace("-", "_"): value for key, value in lines.items()}
     if unknown := sorted(values.keys() - _FIELDS.keys()):
-        raise SettingsError(f"{path}: there is no setting {unknown[0]!r}")
+        similar = "".join(f"; is it {name!r}?" for name in difflib.get_close_matches(unknown[0], _FIELDS, 1))
+        raise SettingsError(f"{path}: there is no setting {unknown[0]!r}{similar}")
     return values

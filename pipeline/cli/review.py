@@ -49,7 +49,8 @@ def command(settings: Settings, file: Path, count: int, output: Path) -> None:
 
 
 def _has_labels(path: Path) -> bool:
-    from pipeline.files.reading.source import batches_of, sample_of
+    from pipeline.files.reading.batches import sample_of
+    from pipeline.files.reading.source import batches_of
 
     try:
         return any(row.get("label") for batch in batches_of(path, Settings()) for row in sample_of(batch))

@@ -33,7 +33,7 @@ def command(settings: Settings, file: Path, output: Path | None, alerts: Path | 
     from pipeline.job.results import encode_results
     from pipeline.job.stages import Scorer
     from pipeline.reports.console import Display
-    from pipeline.system.atomic_file import atomic_file
+    from pipeline.system.atomic_file import TEMPORARY, atomic_file, naming_errors
 
     output = None if output == Path("-") else output
     if not (write := WRITERS.get(output.suffix.lower()) if output else write_lines):
@@ -57,7 +57,9 @@ def command(settings: Settings, file: Path, output: Path | None, alerts: Path | 
                     alerts_file.write(msgspec.json.Encoder().encode_lines(corrected.alerts))
                 lines = encode_results(corrected.scored, corrected.verdicts).values.data.data
                 if kept:
-                    kept.write(lines)
+                    with naming_errors(TEMPORARY):
+                        kept.write(lines)
+                        kept.flush()
                 yield lines
 
         if results_file:
@@ -70,7 +72,6 @@ def command(settings: Settings, file: Path, output: Path | None, alerts: Path | 
             from pipeline.files.reading.source import batches_of
             from pipeline.reports.mood import MoodReport
 
-            kept.flush()
             batches = batches_of(Path(kept.name), Settings(input_format="jsonl"))
             mood = MoodReport(batches, msgspec.structs.replace(source.settings, where=()), bad_rows)
             page.write(mood.as_file(report, "Standard input" if piped else file.name))

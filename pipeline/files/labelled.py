@@ -98,6 +98,7 @@ def _stars(text: str) -> float | None:
 
 def examples_in(source: Source, on_dropped: OnDropped) -> Iterator[LabelledText]:
     """The rows that can be learnt from. Their times are not needed, and so are not read."""
+    source.check_labels()
     settings = source.settings.carrying_all()
     intake, labels = Intake(settings, timed=False), Labels(settings, required=True)
     for batch in source.batches():

@@ -14,7 +14,7 @@ from pipeline.context.keywords import MAX_MENTIONS
 from pipeline.context.routing import Routed, route
 from pipeline.errors import InputError
 from pipeline.files.reading import columns
-from pipeline.files.reading.source import sample_of
+from pipeline.files.reading.batches import sample_of
 from pipeline.files.tables import original_text, own_column
 from pipeline.intake.comments import Batch, Comments, Dropped
 from pipeline.intake.fields import Fields, as_text

@@ -7,6 +7,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from pipeline.system.atomic_file import TEMPORARY, naming_errors
+
 
 class Extent(NamedTuple):
     start: int
@@ -27,8 +29,9 @@ class Spool:
 
     def put(self, array: NDArray[Any]) -> Extent:
         extent, rest = Extent(self._end, array.nbytes, array.dtype), np.ascontiguousarray(array).view(np.uint8).data
-        while rest:
-            rest = rest[self.file.write(rest) :]
+        with naming_errors(TEMPORARY):
+            while rest:
+                rest = rest[self.file.write(rest) :]
         self._end += array.nbytes
         return extent
 

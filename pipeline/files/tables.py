@@ -3,13 +3,14 @@
 import csv
 import io
 import re
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, BinaryIO
 
 import msgspec
 import numpy as np
 
-from pipeline.files.spool import Spool
+from pipeline.files.spool import Extent, Spool
 from pipeline.job.results import RESULT_FIELDS
 from pipeline.messages import Result
 
@@ -18,7 +19,8 @@ Columns = dict[str, list[Any]]
 # The fields of a result that become columns. The comment's own fields come before them.
 _OURS = {field.name: field.type for field in RESULT_FIELDS if field.source != "version" and field.type is not dict}
 _FORMULA = re.compile(r"(?![-+]?\d+(?:[.,]\d+)?\Z)(?:\s*[-=+@＝＋－＠]|[\t\r])")  # what a spreadsheet would run
-_decode = msgspec.json.Decoder(Result).decode_lines
+_SURE_COLUMNS = 200  # beyond the commonest so many, a field needs a tenth of the rows to get a column
+_decode_all = msgspec.json.Decoder(Result).decode_lines
 
 
 def _text(value: Any) -> str | None:
@@ -31,36 +33,69 @@ def _kind(kinds: set[type]) -> type:
     return kinds.pop() if kinds in ({int}, {float}, {bool}) else float if kinds == {int, float} else str
 
 
-def _table(results: Iterable[memoryview], spool: Spool) -> tuple[dict[str, type], Iterator[Columns]]:
-    """Each column's type, and the table in parts. Rows may differ in their fields, so it takes two passes."""
-    extents, found = [], dict[str, set[type]]()
+def _decode(lines: memoryview) -> list[Result]:
+    """Results in which a value that Python cannot hold, such as 1e999, is its JSON text."""
+    try:
+        return _decode_all(lines)
+    except (msgspec.DecodeError, RecursionError):
+        return [_decode_odd(line) for line in bytes(lines).splitlines()]
+
+
+def _decode_odd(line: bytes) -> Result:
+    head, _, comment = line.partition(b',"comment":')  # it is the last field, and quotes in the others are escaped
+    result = _decode_all(head + b',"comment":{}}')[0]
+    for name, value in msgspec.json.decode(comment[:-1], type=dict[str, msgspec.Raw]).items():
+        try:
+            result.comment[name] = msgspec.json.decode(value, type=str | int | float | bool | None)
+        except msgspec.DecodeError:
+            result.comment[name] = str(value, "utf-8")
+    return result
+
+
+def _survey(results: Iterable[memoryview], spool: Spool) -> tuple[list[Extent], dict[str, type], set[str]]:
+    """Spool the results. Returns where they are, the type of each carried field, and the fields too rare for a column."""
+    extents, found, counts, total = [], dict[str, set[type]](), Counter[str](), 0
     for lines in results:
         extents.append(spool.put(np.frombuffer(lines, np.uint8)))
-        comments = [result.comment for result in _decode(lines)]
-        for name in dict.fromkeys(name for names in dict.fromkeys(map(tuple, comments)) for name in names):
-            values = [comment.get(name) for comment in comments]
-            kinds = found.setdefault(name, set())
-            kinds.update(map(type, values))
-            if int in kinds and (largest := max((abs(v) for v in values if type(v) is int), default=0)) >= 2**53:
-                kinds.add(str if largest >= 2**63 else _Long)
-    theirs = {name: int if kinds - {type(None)} == {int, _Long} else _kind(kinds) for name, kinds in found.items()}
-    ours = {}
-    for field in _OURS:
-        name = field
-        while name.casefold() in map(str.casefold, theirs):
-            name = f"moodvane_{name}"
-        ours[name] = field
+        alike = defaultdict(list)  # the comments' values, by the names that they have
+        for result in _decode(lines):
+            alike[tuple(result.comment)].append(result.comment.values())
+        for names, rows in alike.items():
+            total += len(rows)
+            for name, values in zip(names, zip(*rows, strict=True), strict=True):
+                counts[name] += len(values)
+                kinds = found.setdefault(name, set())
+                kinds.update(map(type, values))
+                if int in kinds and (largest := max((abs(v) for v in values if type(v) is int), default=0)) >= 2**53:
+                    kinds.add(str if largest >= 2**63 else _Long)
+    rare = {name for name, count in counts.most_common()[_SURE_COLUMNS:] if count < total / 10}
+    return (
+        extents,
+        {name: int if own - {type(None)} == {int, _Long} else _kind(own) for name, own in found.items()},
+        rare,
+    )
+
+
+def _table(results: Iterable[memoryview], spool: Spool) -> tuple[dict[str, type], Iterator[Columns]]:
+    """Each column's type, and the table in parts. Rows may differ in their fields, so it takes two passes."""
+    extents, found, rare = _survey(results, spool)
+    theirs = {name: kind for name, kind in found.items() if name not in rare}
+    taken = {name.casefold() for name in theirs}
+
+    def free(name: str) -> str:
+        return free(f"moodvane_{name}") if name.casefold() in taken else name
+
+    ours, others = {free(field): field for field in _OURS}, {free("other_fields"): str} if rare else {}
 
     def parts() -> Iterator[Columns]:
-        for extent in extents:
-            rows = _decode(spool.get(extent).data)
+        for rows in (_decode(spool.get(extent).data) for extent in extents):
             columns: Columns = {name: [row.comment.get(name) for row in rows] for name in theirs}
             columns |= {name: list(map(_text, columns[name])) for name, kind in theirs.items() if kind is str}
-            columns |= {name: [getattr(row, field) for row in rows] for name, field in ours.items()}
-            lists = (name for name, field in ours.items() if _OURS[field] is list)
-            yield columns | {name: list(map(", ".join, columns[name])) for name in lists}
+            for name in others:
+                columns[name] = [_text({k: v for k, v in row.comment.items() if k in rare} or None) for row in rows]
+            yield columns | {name: [getattr(row, field) for row in rows] for name, field in ours.items()}
 
-    return theirs | {name: str if _OURS[field] is list else _OURS[field] for name, field in ours.items()}, parts()
+    return theirs | others | {name: _OURS[field] for name, field in ours.items()}, parts()
 
 
 def own_column(field: str, names: Iterable[str]) -> str:
@@ -94,7 +129,8 @@ def write_sheet(kinds: dict[str, type], parts: Iterable[Columns], file: BinaryIO
     writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
     writer.writerow(map(_inert, kinds))
     for columns in parts:
-        cells = [map(_inert, columns[name]) if kind is str else columns[name] for name, kind in kinds.items()]
+        columns |= {name: list(map(", ".join, columns[name])) for name, kind in kinds.items() if kind is list}
+        cells = [map(_inert, columns[name]) if kind in (str, list) else columns[name] for name, kind in kinds.items()]
         writer.writerows(zip(*cells, strict=True))
     text.detach()
 
@@ -103,7 +139,7 @@ def write_parquet(results: Iterable[memoryview], file: BinaryIO) -> None:
     import pyarrow as pa
     from pyarrow import parquet
 
-    types = {str: pa.string(), int: pa.int64(), float: pa.float64(), bool: pa.bool_()}
+    types = {str: pa.string(), int: pa.int64(), float: pa.float64(), bool: pa.bool_(), list: pa.list_(pa.string())}
     with Spool() as spool:
         kinds, parts = _table(results, spool)
         schema = pa.schema({name: types[kind] for name, kind in kinds.items()})

@@ -1,6 +1,7 @@
 """Reads a batch of records. Each becomes exactly one of: a comment, a reject, or a skip."""
 
 import re
+import unicodedata
 from typing import Any, NamedTuple
 
 import msgspec
@@ -29,16 +30,18 @@ class Batch(NamedTuple):
     """Records from one partition or file. A comment's default id is `origin` + its position, and its default time is in
     `times`.
 
-    A file's batch also has `rejects`, by position, for rows that could not be made JSON, and a `time_parser`.
+    A file's batch also has `rejects`, by position, for rows that could not be made JSON or are no comments; a
+    `time_parser`; and the fields whose columns were `guessed`, in which an odd value costs only itself.
     """
 
     values: Spans
     origin: str
     positions: Ints
     times: Ints
-    rejects: dict[int, Reject] | None = None
+    rejects: Dropped | None = None
     time_parser: FileTimeParser | None = None
     documents: list[bytes | None] | None = None  # `values` as Python objects, if the caller has them anyway
+    guessed: frozenset[str] = frozenset()
 
     def take(self, rows: Ints | slice) -> "Batch":
         documents = self.documents[rows] if self.documents and isinstance(rows, slice) else None
@@ -83,7 +86,9 @@ class Intake:
             carried = Spans.of(documents) if mended else carried
             for row in self.fields.unwanted(records):
                 dropped.setdefault(row, None)
-            columns = [Spans.of(self._column(name, records, dropped)) for name in self.fields.sources]
+            columns = [
+                Spans.of(self._column(name, records, dropped, name in batch.guessed)) for name in self.fields.sources
+            ]
         _check_utf8(documents, carried, dropped)
         return self._checked(batch, columns, carried, dropped)
 
@@ -91,6 +96,9 @@ class Intake:
         self, batch: Batch, columns: list[Spans], carried: Spans, dropped: Dropped
     ) -> tuple[Comments, Dropped]:
         texts, ids, threads, stamps, *urls = columns
+        ids, threads = (
+            _short(own) if name in batch.guessed else own for name, own in (("id", ids), ("thread", _tidied(threads)))
+        )
         ids = Spans(*_with_default_ids(ids, read_only(batch.origin.encode(errors="replace")), batch.positions))
         ids.data.flags.writeable = False
         times, links = self._times(batch, stamps), urls[0] if urls else Spans.nulls(texts.size)
@@ -150,14 +158,14 @@ class Intake:
             message = f"the record is too large: {size:,} bytes, and the limit is {self._limit:,}"
             dropped[row] = Reject("TooLarge", message) if size else None
             return self.fields.nothing
-        documents[row] = document = _ESCAPES.sub(lambda found: rb"\ufffd" if found[1] else found[0], document)
+        documents[row] = document = without_lone_surrogates(document)
         try:
             return self.fields.decode(document)
         except _UNDECODABLE as error:
             dropped[row] = diagnose(values.item(row) or b"", document, error)
             return self.fields.nothing
 
-    def _column(self, name: str, records: list[Any], dropped: Dropped) -> list[str | None]:
+    def _column(self, name: str, records: list[Any], dropped: Dropped, guessed: bool) -> list[str | None]:
         column = self.fields.column(name, records)
         kinds = set(map(type, column))
         if kinds <= _PLAIN:
@@ -171,19 +179,35 @@ class Intake:
             if type(value) in _PLAIN:
                 continue
             column[row] = None
-            if value is UNSET or name == URL:  # an odd link costs only itself
-                if name == "text":
-                    remedy = "if it is elsewhere, say so with --field text=PATH"
-                    dropped.setdefault(
-                        row, Reject("MissingText", f"the text is missing: no field {source!r}; {remedy}")
-                    )
-            elif name != "text" and type(value) in (int, float):
+            if value is UNSET and name == "text":
+                remedy = "if it is elsewhere, say so with --field text=PATH"
+                dropped.setdefault(row, Reject("MissingText", f"the text is missing: no field {source!r}; {remedy}"))
+            elif name not in ("text", URL) and type(value) in (int, float):
                 column[row] = as_text(value)
-            else:
+            elif not (value is UNSET or name == URL or guessed):  # an odd link costs only itself
                 wanted = "a string" if name == "text" else "a string or a number"
                 message = f"the {name} must be {wanted}, but {source!r} is {as_text(value):.60}"
                 dropped.setdefault(row, Reject("BadTimestamp" if name == "timestamp" else "BadField", message))
         return column
+
+
+def without_lone_surrogates(document: bytes) -> bytes:
+    return _ESCAPES.sub(lambda found: rb"\ufffd" if found[1] else found[0], document)
+
+
+def _tidied(threads: Spans) -> Spans:
+    """Without spaces around them, and with their accents composed, so that one thread has one name."""
+    if not _any_untidy(threads):
+        return threads
+    names = threads.strings()
+    tidy = {name: name and unicodedata.normalize("NFC", name).strip() for name in set(names)}
+    return threads if all(old == new for old, new in tidy.items()) else Spans.of([tidy[name] for name in names])
+
+
+def _short(names: Spans) -> Spans:
+    """With null for those that are too long."""
+    long = names.ends - names.starts > MAX_NAME_BYTES
+    return Spans(names.data, np.where(long, -1, names.starts), np.where(long, -1, names.ends))
 
 
 def _check_utf8(documents: list[bytes | None], spans: Spans, dropped: Dropped) -> None:
@@ -254,6 +278,18 @@ def _not_ascii(column: Spans) -> Ints:
         rows[count] = row
         count += not _is_ascii(column.data, column.starts[row], column.ends[row] - column.starts[row])
     return rows[:count]
+
+
+@kernel
+def _any_untidy(column: Spans) -> bool:
+    """Whether an item is not ASCII, or has white space at either end."""
+    for row in range(len(column.starts)):
+        start, end = column.starts[row], column.ends[row]
+        if start < end and (
+            min(column.data[start], column.data[end - 1]) <= 0x20 or not _is_ascii(column.data, start, end - start)
+        ):
+            return True
+    return False
 
 
 @kernel

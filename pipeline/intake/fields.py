@@ -1,7 +1,8 @@
 """`--field` and `--where`: where a record keeps its values, and which records count."""
 
+import itertools
 import operator
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import msgspec
@@ -25,10 +26,22 @@ def _present(value: Any) -> bool:
     return value is not UNSET and value is not None and value != ""
 
 
-def _step(value: Any, key: str) -> Any:
+def reach(value: Any, keys: Sequence[str]) -> Any:
+    """The value at a path that was split at its dots, or UNSET. A key may have dots of its own."""
+    if not keys:
+        return value
     if isinstance(value, dict):
-        return value.get(key, UNSET)
-    return value[int(key)] if isinstance(value, list) and key.isdecimal() and int(key) < len(value) else UNSET
+        for count in range(1, len(keys) + 1):
+            if (key := ".".join(keys[:count])) in value and (found := reach(value[key], keys[count:])) is not UNSET:
+                return found
+    elif isinstance(value, list) and keys[0].isdecimal() and int(keys[0]) < len(value):
+        return reach(value[int(keys[0])], keys[1:])
+    return UNSET
+
+
+def starts_of(path: str) -> list[str]:
+    """The keys that a path may begin with: `a`, `a.b` and `a.b.c`."""
+    return list(itertools.accumulate(path.split("."), lambda start, key: f"{start}.{key}"))
 
 
 def _either(first: Any, second: Any) -> Any:
@@ -41,8 +54,15 @@ class Fields:
     A column holds UNSET where a record lacks the value.
     """
 
-    def __init__(self, mappings: Iterable[str], tests: Iterable[str], wanted: Sequence[str] = FIELDS) -> None:
-        self.sources = {name: name for name in wanted}
+    def __init__(
+        self,
+        mappings: Iterable[str],
+        tests: Iterable[str],
+        wanted: Sequence[str] = FIELDS,
+        others: Mapping[str, str] = {},
+    ) -> None:
+        """`others` are the sources of further columns, by any name."""
+        self.sources = {name: name for name in wanted} | dict(others)
         for mapping in mappings:
             name, _, source = (part.strip() for part in mapping.partition("="))
             if name not in (known := (*FIELDS, URL, *LABEL_FIELDS)) or not all(paths_in(source)):
@@ -51,7 +71,7 @@ class Fields:
                 self.sources[name] = source
         self._tests = [_parse_test(test) for test in tests]
         paths = {path for source in (*self.sources.values(), *(t[0] for t in self._tests)) for path in paths_in(source)}
-        keys = sorted(paths | {path.partition(".")[0] for path in paths})
+        keys = sorted({start for path in paths for start in starts_of(path)})
         if awkward := [key for key in keys if '"' in key or "\\" in key or not key.isprintable()]:
             raise SettingsError(f"a field's name cannot hold quotes, backslashes or control codes: {awkward[0]!r}")
         names = {f"f{i}": key for i, key in enumerate(keys)}
@@ -64,6 +84,12 @@ class Fields:
         if wanted == FIELDS and not self._tests and sorted(self.sources.values()) == keys:
             fields: list[Any] = [("text", str | None), *((name, str | None, None) for name in list(self.sources)[1:])]
             self.plain = msgspec.defstruct("Plain", fields, rename=self.sources, gc=False)
+
+    def decode_or_nothing(self, document: bytes) -> Any:
+        try:
+            return self.decode(document)
+        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+            return self.nothing
 
     def column(self, name: str, records: Sequence[Any]) -> list[Any]:
         return self._pull(self.sources[name], records, "\n" if name == "text" else " ")
@@ -86,13 +112,11 @@ class Fields:
             if sign in source:
                 return list(map(combine, *(self._pull(part.strip(), records, joint) for part in source.split(sign, 1))))
         column = list(map(self._getters[source], records))
-        if "." not in source:
-            return column
-        top, *keys = source.split(".")
-        nested = list(map(self._getters[top], records))
-        for key in keys:
-            nested = [_step(value, key) for value in nested]
-        return list(map(_either, column, nested))  # a flat export may have the dots in a column's name
+        for start in starts_of(source)[:-1]:
+            rest = source[len(start) + 1 :].split(".")
+            nested = [value if value is UNSET else reach(value, rest) for value in map(self._getters[start], records)]
+            column = list(map(_either, column, nested))
+        return column
 
 
 def paths_in(source: str) -> list[str]:

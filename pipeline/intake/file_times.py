@@ -15,6 +15,7 @@ _EPOCH, _EXCEL = datetime(1970, 1, 1, tzinfo=UTC), datetime(1899, 12, 30, tzinfo
 _NUMERIC = re.compile(r"(?<![\d:./-])(\d\d?)([./-]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?!\d)")
 _CLOCK = re.compile(r"(?:,? +(\d\d?):(\d\d)(?::(\d\d))?(?:\s*([AP])M)?)?", re.IGNORECASE)
 _COMPACT = re.compile(r"((?:19|20)\d\d)(\d\d)(\d\d)(?:(\d\d)(\d\d)(\d\d)?)?")
+_TWEET = re.compile(r"[A-Z][a-z]{2} [A-Z][a-z]{2} \d\d \d\d:\d\d:\d\d [+-]\d{4} \d{4}")
 _NUMBER = re.compile(r"-?\d+(?:[.,]\d+)?")
 _ZONE_NAME = re.compile(r"(?:GMT|UTC) ?(?=[+-]\d)|(?<=\d) \([\w ]+\)$")  # dateutil reads GMT+1 as an hour west
 _ZONES = {"UTC": 0, "GMT": 0, "Z": 0, "CET": 1, "CEST": 2, "JST": 9, "EDT": -4, "EST": -5, "CDT": -5}
@@ -23,10 +24,17 @@ _SERIALS = (25_569, 73_051)  # 1970 to 2099
 
 
 class FileTimeParser:
-    """Parses one file's timestamps. It calls `all_stamps` only if a date's day and month are ambiguous."""
+    """Parses one file's timestamps. It calls `all_stamps` only if a date's day and month are ambiguous.
+
+    In a `guessed` column, a timestamp that cannot be read is left out, and does not spoil its row.
+    """
 
     def __init__(
-        self, form: str | None, all_stamps: Callable[[], Iterable[str]], notify: Callable[[str], None]
+        self,
+        form: str | None,
+        all_stamps: Callable[[], Iterable[str]],
+        notify: Callable[[str], None],
+        guessed: bool = False,
     ) -> None:
         if form and "%" not in form and form not in ("day-first", "month-first", "excel", "epoch"):
             forms = "day-first, month-first, excel, epoch, or a pattern such as '%d/%m/%Y %H:%M'"
@@ -34,9 +42,22 @@ class FileTimeParser:
         self._form, self._all_stamps, self._notify = form or "", all_stamps, notify
         self._day_first = {"day-first": True, "month-first": False}.get(self._form)
         self._serials = {"excel": True, "epoch": False}.get(self._form)
+        self._guessed, self._told = guessed, False
         self.respelled = False  # whether any timestamp so far is in a form that the stream would misread
 
     def read(self, stamps: Spans, otherwise: Ints, origin: str, positions: Ints) -> Ints:
+        times = self._read(stamps, otherwise, origin, positions)
+        if self._guessed and (odd := times == UNREADABLE).any():
+            row, self.respelled = int(odd.argmax()), True
+            if not self._told:
+                self._told, stamp = True, (stamps.item(row) or b"").decode()
+                self._notify(
+                    f"{origin} row {positions[row]}: {stamp!r:.60} cannot be read as a time, so such rows have none."
+                )
+            return np.where(odd, otherwise, times)
+        return times
+
+    def _read(self, stamps: Spans, otherwise: Ints, origin: str, positions: Ints) -> Ints:
         times = parse_times(stamps, otherwise)
         if self._form == "epoch":
             return times
@@ -90,6 +111,8 @@ class FileTimeParser:
     def _moment(self, text: str) -> datetime | None:
         if "%" in self._form:
             return datetime.strptime(text, self._form)
+        if _TWEET.fullmatch(text):  # ten times as fast as dateutil
+            return datetime.strptime(text, "%a %b %d %H:%M:%S %z %Y")
         if found := _COMPACT.fullmatch(text):
             year, month, day, hour, minute, second = map(int, found.groups("0"))
             return datetime(year, month, day, hour, minute, second)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from pipeline.errors import SettingsError
-from pipeline.intake.comments import Batch
+from pipeline.intake.comments import Batch, Dropped
 from pipeline.intake.rejects import Reject
 from pipeline.kafka import clients, registry
 from pipeline.kafka.reader import RangeReader
@@ -37,5 +37,5 @@ def result_batches(settings: Settings, written_since: int | None) -> Iterator[Ba
     for tp, fetched in reader.read(ranges):
         if fetched.values.size:
             records, rejects = decode(fetched)
-            by_offset = {int(records.offsets[row]): reject for row, reject in rejects.items()}
+            by_offset: Dropped = {int(records.offsets[row]): reject for row, reject in rejects.items()}
             yield Batch(records.values, f"{tp.topic}:{tp.partition}:", records.offsets, records.times, by_offset)

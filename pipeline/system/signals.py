@@ -1,8 +1,8 @@
 """Runs a command until it ends or the user stops it."""
 
-import asyncio
 import contextlib
 import signal
+import sys
 from collections.abc import Coroutine, Iterator
 from typing import Any
 
@@ -10,6 +10,12 @@ from typing import Any
 def _stop_signals() -> list[signal.Signals]:
     under_nohup = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
     return [signal.SIGINT, signal.SIGTERM] + [signal.SIGHUP] * (not under_nohup)
+
+
+def exit_on_signals() -> None:
+    """Make SIGTERM and a closed terminal unwind the stack as Ctrl-C does, so that unfinished files are removed."""
+    for number in _stop_signals()[1:]:
+        signal.signal(number, lambda number, _: sys.exit(128 + number))
 
 
 @contextlib.contextmanager
@@ -23,6 +29,7 @@ def until_stopped() -> Iterator[None]:
 
 def run_until_stopped(work: Coroutine[Any, Any, None]) -> bool:
     """Ctrl-C, SIGTERM or a closed terminal cancels `work` once, and lets it clean up. Returns whether it was stopped."""
+    import asyncio  # slow to import, and most commands do without
 
     async def main() -> bool:
         task = asyncio.create_task(work)

@@ -1,6 +1,7 @@
 """Writes messages and logs to standard error, with control characters escaped."""
 
 import logging
+import os
 import sys
 
 _CONTROLS = [*range(0x20), *range(0x7F, 0xA0), 0x2028, 0x2029, *range(0x202A, 0x202F), *range(0x2066, 0x206A)]
@@ -15,6 +16,14 @@ def printable(text: str) -> str:
 def say(message: str) -> None:
     """Tell the user something on standard error, which leaves standard output to results."""
     print(printable(message), file=sys.stderr, flush=True)
+
+
+def replace_closed_streams() -> None:
+    """A closed standard input reads as empty, messages to a closed standard error vanish, and output is an OSError."""
+    for name, mode, flags in (("stdin", "r", os.O_RDONLY), ("stdout", "w", os.O_RDONLY), ("stderr", "w", os.O_WRONLY)):
+        if getattr(sys, name) is None:  # the lowest free descriptor is the stream's own
+            os.set_inheritable(descriptor := os.open(os.devnull, flags), True)
+            setattr(sys, name, os.fdopen(descriptor, mode))
 
 
 def log_to_terminal(source: str, level: int) -> None:

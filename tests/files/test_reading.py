@@ -1,24 +1,20 @@
-import csv
 import gzip
 import io
 import json
 import re
-import shlex
 import sys
 from datetime import UTC, datetime
-from pathlib import Path
 
 import polars as pl
 import pytest
-import xlsxwriter
 
 from pipeline.errors import InputError, SettingsError
 from pipeline.files.labelled import read_examples
 from pipeline.files.publishing import outgoing
 from pipeline.files.reading import STANDARD_INPUT, open_source, progress, streams
-from pipeline.intake.comments import Intake
 from pipeline.intake.times import NO_TIME
 from pipeline.settings import Settings
+from tests.files.support import EVENING, Outcome, table, workbook
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -29,51 +25,10 @@ ROWS = [
     {"ID": "007", "Body": 'Très bon café, "naïve"; à refaire', "Date": "2026-03-04 21:05"},
     {"ID": "1234567890123456789", "Body": "two\nlines", "Date": "2026-03-05 08:00"},
 ]
-EVENING = 1_772_658_300_000  # 2026-03-04T21:05Z
-
-
-class Outcome:
-    def __init__(self, path, **settings):
-        self.notes, self.rows, self.bad, self.numbers = [], [], {}, []
-        self.texts, self.ids, self.threads, self.times = [], [], [], []
-        source = open_source(path, Settings(**settings), self.notes.append)
-        intake = Intake(source.settings)
-        for batch in source.batches():
-            comments, dropped = intake.read(batch)
-            self.bad |= {int(batch.positions[row]): why.message for row, why in dropped.items() if why}
-            self.numbers += batch.positions[comments.rows].tolist()
-            self.rows += map(json.loads, comments.carried.items())
-            self.texts += comments.texts.strings()
-            self.ids += comments.ids.strings()
-            self.threads += comments.threads.strings()
-            self.times += comments.times.tolist()
-
-
-@pytest.fixture
-def read(tmp_path):
-    def read(content, name="in.csv", **settings):
-        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return Outcome(tmp_path / name, **settings)
-
-    return read
-
-
-def table(rows, separator=","):
-    csv.writer(out := io.StringIO(), delimiter=separator).writerows([rows[0], *(row.values() for row in rows)])
-    return out.getvalue()
 
 
 def parquet(rows):
     pl.DataFrame(rows).write_parquet(out := io.BytesIO())
-    return out.getvalue()
-
-
-def workbook(**sheets):
-    with xlsxwriter.Workbook(out := io.BytesIO(), {"default_date_format": "d/m/yy h:mm"}) as book:
-        for name, rows in sheets.items():
-            sheet = book.add_worksheet(name)
-            for number, row in enumerate(rows):
-                sheet.write_row(number, 0, list(row))
     return out.getvalue()
 
 
@@ -229,12 +184,12 @@ def test_a_quote_that_is_open_to_the_end_swallows_nothing(read):
     ],
 )
 def test_times(read, stamp, form, time):
-    found = read(table([{"text": "a", "date": stamp}]), time_format=form)
+    found = read(table([{"text": "a", "timestamp": stamp}]), time_format=form)
     assert (found.times, list(found.bad)) == (([], [2]) if time is None else ([time], []))
 
 
 def test_a_far_row_settles_the_order_and_one_against_it_is_bad(read):
-    found = read("text,date\n" + f"{'a' * 999},3/4/2026 9:05 PM\n" * 2500 + "b,3/25/2026\nc,25/3/2026")
+    found = read("text,timestamp\n" + f"{'a' * 999},3/4/2026 9:05 PM\n" * 2500 + "b,3/25/2026\nc,25/3/2026")
     assert (set(found.times[:-1]), list(found.bad)) == ({EVENING}, [2503])
 
 
@@ -260,34 +215,3 @@ def test_slow_work_gets_small_batches_and_is_told_the_time_left(tmp_path, monkey
         "Read 40% of in.json: 4 rows, about N s left",
         "Read 80% of in.json: 8 rows, about N s left",
     ]
-
-
-WHEN = "2026-03-04T21:05:00Z"
-SNIPPET = {"videoId": "t", "textDisplay": "<b>Good</b>", "textOriginal": "Good", "publishedAt": WHEN}
-POST = {"id": "1", "title": "Zoom", "selftext": "Good", "name": "t", "created_utc": 1772658300.0}
-REPLY = {"id": "2", "body": "Bad", "name": "t1_2", "link_id": "t", "created_utc": 1772658300}
-TWEET = {"id": 1, "id_str": "1", "conversation_id": "t", "created_at": "Wed Mar 04 21:05:00 +0000 2026"}
-EXPORTS = {
-    "youtube.json": ({"items": [{"snippet": {"topLevelComment": {"snippet": SNIPPET}}}]}, ["Good"]),
-    "reddit.json": ([{"data": {"children": [{"data": row}]}} for row in (POST, REPLY)], ["Zoom\nGood", "Bad"]),
-    "discord.json": (
-        {"messages": [{"id": "1", "type": kind, "content": "Good", "timestamp": WHEN} for kind in ("Reply", "Call")]},
-        ["Good"],
-    ),
-    "tweets.json": (
-        [TWEET | {"text": "Go…", "extended_tweet": {"full_text": "Good"}}, TWEET | {"text": "Bad"}],
-        ["Good", "Bad"],
-    ),
-}
-
-
-@pytest.mark.parametrize("name", EXPORTS)
-def test_the_manuals_recipes(read, name):
-    manual = (Path(__file__).parents[2] / "docs" / "files.md").read_text().replace("\\\n", "")
-    words, (export, texts) = shlex.split(re.search(f"moodvane score {name}(.*)", manual)[1]), EXPORTS[name]
-    flags = {
-        flag[2:]: tuple(v for f, v in zip(words[::2], words[1::2], strict=True) if f == flag) for flag in words[::2]
-    }
-    found = read(json.dumps(export, indent=1), name, **flags | {"records": flags.get("records", [None])[0]})
-    assert (found.texts, set(found.times), found.bad) == (texts, {EVENING}, {})
-    assert set(found.threads) == {None if name == "discord.json" else "t"}

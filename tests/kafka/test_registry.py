@@ -17,7 +17,9 @@ from confluent_kafka.schema_registry import Schema, SchemaReference, SchemaRegis
 from confluent_kafka.schema_registry.avro import AvroDeserializer, AvroSerializer
 from confluent_kafka.schema_registry.protobuf import ProtobufSerializer
 from confluent_kafka.serialization import SerializationContext
-from google.protobuf import type_pb2
+from google.protobuf import descriptor_pb2
+from google.protobuf.descriptor_pool import DescriptorPool
+from google.protobuf.message_factory import GetMessageClass
 
 from ops import apicurio
 from pipeline.errors import SettingsError, TryAgain
@@ -112,14 +114,21 @@ def test_each_record_is_read_by_its_own_schema_and_only_bad_ones_are_rejected(ur
     )
     as_text = client.register_schema("post", Schema(PROTO, "PROTOBUF", [SchemaReference("user.proto", "user", 1)]))
     post = frame(as_text) + b"\x04\x02\x00" + b"\x0a\x04Good\x12\x03\x0a\x01u\x22\x02\x08\x01"
-    as_descriptor = ProtobufSerializer(type_pb2.EnumValue, client, BY_TOPIC)
-    enum_value = as_descriptor(type_pb2.EnumValue(name="a"), SerializationContext("enum", "value"))
+    fields = [
+        {"name": name, "number": number, "type": "TYPE_STRING", "label": "LABEL_OPTIONAL"}
+        for number, name in enumerate(("text", "lang"), 1)
+    ]
+    file = descriptor_pb2.FileDescriptorProto(
+        name="note.proto", syntax="proto3", message_type=[{"name": "Note", "field": fields}]
+    )
+    kind = GetMessageClass(DescriptorPool().AddSerializedFile(file.SerializeToString()).message_types_by_name["Note"])
+    note = ProtobufSerializer(kind, client, BY_TOPIC)(kind(text="a"), SerializationContext("note", "value"))
     in_json = frame(client.register_schema("json", Schema(JSON, "JSON"))) + b'{"text": "b"}'
     review = avro(client, "Great")
-    good = decoded([review, post, enum_value, in_json, b'{"text": "c"}', None], schema_registry=url)
+    good = decoded([review, post, note, in_json, b'{"text": "c"}', None], schema_registry=url)
     assert good[0]["text"] == "Great" and good[0]["timestamp"].endswith("Z")
     assert good[1] == {"text": "Good", "the_user": {"name": "u"}, "at": "1970-01-01T00:00:01Z"}
-    assert good[2:] == [{"name": "a", "number": 0, "options": []}, {"text": "b"}, {"text": "c"}, None]
+    assert good[2:] == [{"text": "a", "lang": ""}, {"text": "b"}, {"text": "c"}, None]
     assert decoded([review[5:]], [(SCHEMA_HEADER, review[:5])], schema_registry=url) == good[:1]
     bad = [review[:-3], review + b"x", post[:-1], frame(as_text) + b"\x02\x7e", frame(999_999) + b"x"]
     assert decoded(bad, schema_registry=url) == ["BadEncoding"] * 4 + ["BadSchema"]
@@ -167,7 +176,7 @@ def test_the_stream_reads_and_writes_avro_and_waits_for_the_registry(site, url, 
             assert len(site.read("sentiment")) == 90
             server.status = None
             results = [AvroDeserializer(client, conf=BY_TOPIC)(m.value()) for m in site.read("sentiment", 91)]
-        assert "hushed" not in run.log
+            assert "hushed" not in run.log
         assert len(results) == 91 and json.loads(results[0]["comment"])["text"] == "I love it, great"
         assert [(letter["exception"], letter["value"]) for letter in site.dead_letters(1)] == [
             ("BadEncoding", bad[:-2])

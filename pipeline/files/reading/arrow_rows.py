@@ -1,5 +1,6 @@
 """Arrow columns -> a JSON object for each row."""
 
+import contextlib
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,6 +14,8 @@ from pipeline.columnar.compiled import kernel
 from pipeline.columnar.spans import Bytes, Ints, Spans, read_only
 
 _NULL = read_only(b"null")
+_STRINGS = (pa.string(), pa.large_string(), pa.string_view(), pa.binary(), pa.large_binary(), pa.binary_view())
+_NO_FORM = (pa.ArrowException, ValueError, OverflowError, LookupError, TypeError)
 _encode = msgspec.json.Encoder(enc_hook=str, decimal_format="string").encode
 
 
@@ -39,12 +42,45 @@ def _cells(column: Any) -> tuple[Spans, bool]:
         return _spans(column.cast(pa.large_string())), False
     if pa.types.is_timestamp(kind):
         return _spans(_time_texts(column)), True
-    if kind in (pa.string(), pa.large_string(), pa.string_view(), pa.binary(), pa.large_binary(), pa.binary_view()):
-        try:
+    if pa.types.is_decimal(kind) or kind in _STRINGS:
+        with contextlib.suppress(pa.ArrowException):
             return _spans(column.cast(pa.large_string())), True  # some writers store strings as bytes
-        except pa.ArrowInvalid:
-            pass  # other bytes become base64
-    return Spans.of(list(map(_encode, column.to_pylist(maps_as_pydicts="lossy")))), False
+    return Spans.of([_encode(_as_text(value) if kind in _STRINGS else value) for value in _values(column)]), False
+
+
+def _as_text(value: bytes | None) -> str | bytes | None:
+    """Bytes that are not UTF-8 stay bytes, and become base64."""
+    try:
+        return value and value.decode()
+    except UnicodeDecodeError:
+        return value
+
+
+def _values(column: Any) -> list[Any]:
+    """Python's values. One that Python has no form for, such as a nanosecond or the year 30000, is Arrow's text or null."""
+    with contextlib.suppress(*_NO_FORM):
+        return list(column.to_pylist(maps_as_pydicts="lossy"))
+    with contextlib.suppress(*_NO_FORM):
+        column = column.cast(_with_texts(column.type))
+    return list(map(_value, column))
+
+
+def _value(scalar: Any) -> Any:
+    try:
+        return scalar.as_py(maps_as_pydicts="lossy")
+    except _NO_FORM:
+        return None
+
+
+def _with_texts(kind: Any) -> Any:
+    """The type with strings in place of times, at any depth."""
+    if pa.types.is_struct(kind):
+        return pa.struct([field.with_type(_with_texts(field.type)) for field in kind])
+    if pa.types.is_map(kind):
+        return pa.map_(_with_texts(kind.key_type), _with_texts(kind.item_type))
+    if pa.types.is_nested(kind):
+        return pa.large_list(_with_texts(kind.value_type))
+    return pa.string() if pa.types.is_temporal(kind) else kind
 
 
 def _time_texts(column: Any) -> Any:

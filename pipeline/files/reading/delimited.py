@@ -26,10 +26,10 @@ class Dialect(NamedTuple):
     spaced: bool  # whether a space follows each separator
 
 
-def find_dialect(head: str, chosen: dict[str, str], suffix: str) -> Dialect | None:
+def find_dialect(head: str, chosen: dict[str, str], suffix: str, no_header: bool) -> Dialect | None:
     """Choose the separator: one under which a header names the text column, or else the one that gives the most regular rows."""
     csv.field_size_limit(max(csv.field_size_limit(), 4 * _LONGEST_ROW))
-    tried = (_try(head, separator, chosen) for separator in ("\t,;|" if suffix == ".tsv" else ",\t;|"))
+    tried = (_try(head, separator, chosen, no_header) for separator in ("\t,;|" if suffix == ".tsv" else ",\t;|"))
     if not (trials := [trial for trial in tried if trial]):
         return None
     if tables := [trial for trial in trials if trial.layout.header.has_text and trial.layout.header.named > 1]:
@@ -49,12 +49,13 @@ class _Trial(NamedTuple):
     regular: bool  # whether nearly all below the header are
 
 
-def _try(head: str, separator: str, chosen: dict[str, str]) -> _Trial | None:
+def _try(head: str, separator: str, chosen: dict[str, str], no_header: bool) -> _Trial | None:
     rows = list(itertools.islice(csv.reader(io.StringIO(head, newline=""), delimiter=separator), TOP_ROWS))
-    if not (header := find_header(rows, chosen)):
+    if not (header := find_header(rows, chosen, no_header)):
         return None
-    fits = [len(row) == len(header.names) > 1 for row in rows[header.row :] if row]
-    spaced = len(header.names) > 1 and all(cell.startswith(" ") for cell in rows[header.row][1:])
+    table = [row for row in rows[max(0, header.row) :] if row]
+    fits = [len(row) == len(header.names) > 1 for row in table]
+    spaced = len(header.names) > 1 and all(cell.startswith(" ") for cell in table[0][1:])
     return _Trial(Dialect(separator, header, spaced), sum(fits), sum(fits) >= 0.9 * len(fits))
 
 

@@ -10,7 +10,8 @@ from msgspec import Raw
 from pipeline.errors import InputError
 from pipeline.files.reading.batches import Row, batched
 from pipeline.files.reading.streams import InputFile
-from pipeline.intake.comments import Batch
+from pipeline.intake.comments import Batch, without_lone_surrogates
+from pipeline.intake.fields import starts_of
 from pipeline.intake.rejects import Reject
 
 _members = msgspec.json.Decoder(dict[str, Raw]).decode
@@ -22,6 +23,8 @@ def document(stream: InputFile, encoding: str, records: str | None) -> Iterator[
     data = stream.whole("make JSON Lines of it, as `jq -c '.[]'` does", encoding)
     if found := _ASSIGNMENT.match(data):
         data[: found.end()] = b" " * found.end()
+    if b"\\ud" in data or b"\\uD" in data:  # or half an emoji in one row would spoil the whole document
+        data = bytearray(without_lone_surrogates(bytes(data)))
     keys = [key for key in (records or "").replace("[]", "").split(".") if key]
     try:
         tops = msgspec.json.Decoder(Raw).decode_lines(data)
@@ -53,9 +56,12 @@ def _walk(value: Raw, keys: list[str]) -> Iterator[Raw | None]:
             yield from _walk(item, keys)
     elif not keys:
         yield value
-    elif start == ord("{") and keys[0] in (members := _members(value)):
-        yield from _walk(members[keys[0]], keys[1:])
     else:
+        members = _members(value) if start == ord("{") else {}
+        for count, key in enumerate(starts_of(".".join(keys)), 1):
+            if key in members:
+                yield from _walk(members[key], keys[count:])
+                return
         yield None
 
 

@@ -11,6 +11,7 @@ import msgspec
 
 from pipeline.errors import InputError, SettingsError
 from pipeline.files.reading import columns
+from pipeline.files.reading.chats import chat_rows, is_chat
 from pipeline.files.reading.delimited import CsvTable, find_dialect
 from pipeline.files.reading.documents import document
 from pipeline.files.reading.lines import json_lines, plain_lines
@@ -30,7 +31,6 @@ class OpenFormat(NamedTuple):
 
 
 def open_format(stream: InputFile, settings: Settings) -> OpenFormat:
-    chosen = columns.given(settings.field)
     if stream.head.startswith(b"PAR1") and b"\x15" in stream.head[4:8]:
         from pipeline.files.reading.parquet import parquet
 
@@ -38,13 +38,15 @@ def open_format(stream: InputFile, settings: Settings) -> OpenFormat:
     if stream.head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         from pipeline.files.reading.sheets import workbook
 
-        return OpenFormat(workbook(stream, settings.records, chosen), True)
+        return OpenFormat(workbook(stream, settings), True)
     encoding = settings.encoding or json.detect_encoding(stream.head)
     try:
         head = stream.head.decode(encoding, "replace").lstrip("\ufeff")
     except LookupError:
         raise SettingsError(f"--encoding cannot be {encoding!r}: try utf-8, utf-16 or cp1252") from None
     kind = settings.input_format or _BY_NAME.get(stream.suffix)
+    if not settings.input_format and kind != "csv" and (settings.source or "whatsapp") == "whatsapp" and is_chat(head):
+        return OpenFormat(chat_rows(stream, encoding), True)
     if kind in ("json", "jsonl") or (not kind and (_JSON.match(head) or not head.strip())):
         if (
             settings.records
@@ -56,6 +58,12 @@ def open_format(stream: InputFile, settings: Settings) -> OpenFormat:
     if settings.records:
         raise SettingsError(f"--records applies to JSON and spreadsheets, and {stream.name} is neither")
     return _text_reader(stream, settings, kind)
+
+
+def is_export_text(stream: InputFile) -> bool:
+    """Whether a file that is neither a table nor JSON by its name is a chat, or part of X's archive."""
+    head = stream.head.decode(json.detect_encoding(stream.head), "replace").lstrip("\ufeff")
+    return head.lstrip().startswith("window.YTD.") or is_chat(head)
 
 
 def _is_document(head: str, named: str | None) -> bool:
@@ -87,9 +95,14 @@ def _text_reader(stream: InputFile, settings: Settings, kind: str | None) -> Ope
     head = stream.head.decode(encoding, "replace").lstrip("\ufeff")
     if head.count("\0", 0, 4096) > 2 and not settings.input_format:
         raise InputError(f"{stream.name} is not CSV, JSON, a spreadsheet, Parquet or text: if it is, add --encoding")
-    layout = None if kind == "lines" else find_dialect(head, chosen, stream.suffix)
+    layout = None if kind == "lines" else find_dialect(head, chosen, stream.suffix, settings.no_header)
+    if layout and layout.header.row < 0:
+        notes += (f"Reading {stream.name} as a table without a header.",)
     if layout and (
-        kind or "text" in chosen or (layout.header.has_text and (layout.header.named > 1 or not layout.header.row))
+        kind
+        or "text" in chosen
+        or settings.no_header
+        or (layout.header.has_text and (layout.header.named > 1 or not layout.header.row))
     ):
         return OpenFormat(CsvTable(stream, encoding, layout).batches(), True, notes)
     if not kind and stream.suffix != ".txt":

@@ -6,10 +6,11 @@ import gzip
 import io
 import os
 import sys
+import zipfile
 import zlib
-from collections.abc import Iterator
-from pathlib import Path
-from typing import Any, BinaryIO
+from collections.abc import Callable, Iterator
+from pathlib import Path, PurePath
+from typing import IO, Any, BinaryIO
 
 from pipeline.errors import InputError
 
@@ -18,28 +19,36 @@ BLOCK = 1 << 20
 MAX_WHOLE_BYTES = 128 << 20
 _LONGEST_LINE = 4 << 20  # a longer line is truncated: it is a bad row either way
 _ZSTD = (b"\x28\xb5\x2f\xfd", b"\x50\x2a\x4d\x18")
-_PACKED = (".gz", ".gzip", ".zst", ".zstd")
+PACKED = (".gz", ".gzip", ".zst", ".zstd")
 
 
 class InputFile:
     """`head` is the start of the content. `done` is the share of a file that has been read."""
 
-    def __init__(self, path: Path, stack: contextlib.ExitStack) -> None:
+    def __init__(
+        self, path: PurePath, stack: contextlib.ExitStack, opener: Callable[[], IO[bytes]] | None = None
+    ) -> None:
+        """With an `opener`, `path` is a file's place in a zip or a folder."""
         self.live = path == STANDARD_INPUT
-        self.name = "stdin" if self.live else path.name
+        self.name = "stdin" if self.live else str(path) if opener else path.name
         self.origin = f"{self.name}:"
-        self.suffix = (path.with_suffix("") if path.suffix.lower() in _PACKED else path).suffix.lower()
+        self.suffix = (path.with_suffix("") if path.suffix.lower() in PACKED else path).suffix.lower()
         try:
-            raw: Any = sys.stdin.buffer if self.live else stack.enter_context(path.open("rb"))
+            raw: Any = (
+                sys.stdin.buffer if self.live else stack.enter_context(opener() if opener else Path(path).open("rb"))  # noqa: SIM115
+            )
         except OSError as error:
             raise InputError(f"{path}: {error.strerror}") from None
         self._raw = self._file = raw = raw if hasattr(raw, "peek") else io.BufferedReader(raw)
-        self.size = 0 if self.live or not path.is_file() else os.fstat(raw.fileno()).st_size
+        self.size = 0 if self.live or opener or not Path(path).is_file() else os.fstat(raw.fileno()).st_size
         self.done = 0.0
-        self._damage: tuple[type[Exception], ...] = (EOFError, gzip.BadGzipFile, zlib.error)
-        if raw.peek(4).startswith(b"\x1f\x8b"):
+        self._damage: tuple[type[Exception], ...] = (EOFError, gzip.BadGzipFile, zipfile.BadZipFile, zlib.error)
+        self._loaded: BinaryIO | None = None
+        with self._reporting_damage():
+            start = raw.peek(4)
+        if start.startswith(b"\x1f\x8b"):
             self._file = stack.enter_context(gzip.GzipFile(fileobj=raw))
-        elif raw.peek(4).startswith(_ZSTD):
+        elif start.startswith(_ZSTD):
             if sys.version_info >= (3, 14):
                 from compression import zstd
             else:
@@ -52,11 +61,16 @@ class InputFile:
         while self.live and block and b"\n" not in self.head.lstrip() and len(self.head) < BLOCK:
             self.head += (block := self._read())
 
-    def _read(self) -> bytes:
+    @contextlib.contextmanager
+    def _reporting_damage(self) -> Iterator[None]:
         try:
-            block: bytes = self._file.read1(BLOCK) if self.live else self._file.read(BLOCK)
+            yield
         except self._damage as error:
             raise InputError(f"{self.name} is damaged or cut off: {error}") from None
+
+    def _read(self) -> bytes:
+        with self._reporting_damage():
+            block: bytes = self._file.read1(BLOCK) if self.live else self._file.read(BLOCK)
         self.done = self._raw.tell() / self.size if self.size else 0
         return block
 
@@ -102,7 +116,8 @@ class InputFile:
 
     def seekable(self) -> BinaryIO:
         if not self.size or self._file is not self._raw:
-            return io.BytesIO(self.whole("give it as an uncompressed file"))
+            self._loaded = self._loaded or io.BytesIO(self.whole("give it as an uncompressed file"))
+            return self._loaded
         file: BinaryIO = self._raw
         file.seek(0)
         return file
