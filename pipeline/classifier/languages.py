@@ -1,5 +1,6 @@
 """Telling texts in a language that a model does not read, with CLD2 (Compact Language Detector 2)."""
 
+import unicodedata
 from collections.abc import Collection
 
 import numpy as np
@@ -26,9 +27,10 @@ def in_other_language(texts: Spans, languages: Collection[str], guess: NDArray[n
 
 def language_of(text: bytes | None, guess: bool) -> str | None:
     """The language that CLD2 is sure of or, with `guess`, suspects."""
+    # A character may have been cut in two, and CLD2 knows accents only in their composed form.
+    composed = unicodedata.normalize("NFC", (text or b"").decode(errors="ignore"))
     try:
-        code = pycld2.detect(text, isPlainText=True, bestEffort=guess)[2][0][1]
-    except pycld2.error:  # a control character, or one that was cut in two
-        printable = "".join(filter(str.isprintable, (text or b"").decode(errors="ignore")))
-        code = pycld2.detect(printable, isPlainText=True, bestEffort=guess)[2][0][1]
+        code = pycld2.detect(composed, isPlainText=True, bestEffort=guess)[2][0][1]
+    except pycld2.error:  # a control character
+        code = pycld2.detect("".join(filter(str.isprintable, composed)), isPlainText=True, bestEffort=guess)[2][0][1]
     return None if code in _NO_LANGUAGE else _SAME.get(code, code)

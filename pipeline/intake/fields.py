@@ -1,5 +1,6 @@
 """`--field` and `--where`: where a record keeps its values, and which records count."""
 
+import functools
 import itertools
 import operator
 from collections.abc import Iterable, Mapping, Sequence
@@ -31,6 +32,8 @@ def reach(value: Any, keys: Sequence[str]) -> Any:
     if not keys:
         return value
     if isinstance(value, dict):
+        if len(keys) == 1:
+            return value.get(keys[0], UNSET)
         for count in range(1, len(keys) + 1):
             if (key := ".".join(keys[:count])) in value and (found := reach(value[key], keys[count:])) is not UNSET:
                 return found
@@ -39,9 +42,10 @@ def reach(value: Any, keys: Sequence[str]) -> Any:
     return UNSET
 
 
-def starts_of(path: str) -> list[str]:
+@functools.lru_cache(1000)
+def starts_of(path: str) -> tuple[str, ...]:
     """The keys that a path may begin with: `a`, `a.b` and `a.b.c`."""
-    return list(itertools.accumulate(path.split("."), lambda start, key: f"{start}.{key}"))
+    return tuple(itertools.accumulate(path.split("."), lambda start, key: f"{start}.{key}"))
 
 
 def _either(first: Any, second: Any) -> Any:
@@ -113,9 +117,9 @@ class Fields:
                 return list(map(combine, *(self._pull(part.strip(), records, joint) for part in source.split(sign, 1))))
         column = list(map(self._getters[source], records))
         for start in starts_of(source)[:-1]:
-            rest = source[len(start) + 1 :].split(".")
-            nested = [value if value is UNSET else reach(value, rest) for value in map(self._getters[start], records)]
-            column = list(map(_either, column, nested))
+            outer, rest = list(map(self._getters[start], records)), source[len(start) + 1 :].split(".")
+            if outer.count(UNSET) < len(outer):
+                column = list(map(_either, column, [reach(value, rest) for value in outer]))
         return column
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import msgspec
 
-from pipeline.files.reading.batches import NOT_TEXT, Row, batched
+from pipeline.files.reading.batches import NOT_TEXT, Row, Skipped, batched
 from pipeline.files.reading.streams import InputFile
 from pipeline.intake.comments import Batch
 
@@ -13,7 +13,7 @@ _HALF_DAY = r"[ap]\.?\s?m\.?|[上下]午|午[前後]|오[전후]|vorm\.|nachm\."
 _AFTERNOON = ("p", "下", "午後", "오후", "nachm")
 # `3/25/26, 9:00 PM - Name: text` on Android, and `[25/03/2026, 21:10:07] Name: text` on iPhones.
 _START = re.compile(
-    rf"""[\ufeff\u200e]?(?P<bracket>\[)?(?P<date>\d{{1,4}}[./-]\ ?\d\d?[./-]\ ?\d{{1,4}})\.?,?\s(?:(?P<before>{_HALF_DAY})\s?)?
+    rf"""[\ufeff\u200e]?(?P<bracket>\[)?(?P<date>\d{{1,4}}[./-]\ ?\d\d?[./-]\ ?\d{{1,4}})\.?,?\s+(?:(?P<before>{_HALF_DAY})\s?)?
     (?P<hour>\d\d?)[:.](?P<minute>\d\d)(?:[:.](?P<second>\d\d))?(?:\s?(?P<after>{_HALF_DAY}))?
     (?(bracket)\]|\s[-–])\ (?:(?P<author>[^:"“]{{1,100}}):(?:\ |$))?""",
     re.VERBOSE | re.IGNORECASE,
@@ -21,9 +21,10 @@ _START = re.compile(
 
 
 def is_chat(head: str) -> bool:
-    lines = [line for line in head[:20_000].splitlines() if line.strip()]
-    return bool(lines and _START.match(lines[0])) and any(
-        (found := _START.match(line)) and found["author"] for line in lines
+    """Whether someone writes in it, and a message starts on its first line or on most."""
+    starts = [_START.match(line) for line in head[:20_000].splitlines() if line.strip()]
+    return any(start and start["author"] for start in starts) and bool(
+        starts[0] or 2 * starts.count(None) < len(starts)
     )
 
 
@@ -47,6 +48,7 @@ def _messages(stream: InputFile, encoding: str) -> Iterator[Row]:
 
 def _message(number: int, start: re.Match[str] | None, lines: list[str]) -> Iterator[Row]:
     if start is None:
+        yield from [(number, Skipped(b"{}"))] * any(map(str.strip, lines))  # a title above the chat
         return
     hour = int(start["hour"])
     if half := start["before"] or start["after"]:

@@ -1,5 +1,6 @@
 """Reads a file by the recipe that recognises it: its rows gain `text`, `id`, `thread`, `timestamp` and `stars`."""
 
+import functools
 import itertools
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -66,15 +67,18 @@ def _any_text(source: str, documents: Iterable[bytes], kind: Any) -> bool:
     return any(isinstance(text, kind) for text in fields.column("text", list(map(fields.decode_or_nothing, documents))))
 
 
+@functools.lru_cache(100)  # an export may have thousands of files
+def _fields_of(tests: tuple[str, ...], **sources: str) -> Fields:
+    return Fields((), tests, (), sources)
+
+
 class ExportReader:
     """Reads one file. `place` is its path, and `folder` the folder that holds it within a zip or a folder."""
 
     def __init__(self, recipe: Recipe, chosen: Mapping[str, str], place: PurePath | None, folder: str | None) -> None:
         own = {name: name for name in FIELDS} | recipe.fields
-        self._recipe, self._fields = (
-            recipe,
-            Fields((), recipe.keep, (), own | {n: s for n, s in chosen.items() if n == "text"}),
-        )
+        own |= {"text": chosen["text"]} if "text" in chosen else {}
+        self._recipe, self._fields = recipe, _fields_of(recipe.keep, **own)
         stem = place and re.sub(r"^WhatsApp Chat (with|-) ", "", place.stem)
         self._place_thread = {"file": folder if stem == "_chat" else stem, "folder": folder, None: None}[
             recipe.place_thread

@@ -3,7 +3,7 @@
 import functools
 import itertools
 import tomllib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -11,7 +11,7 @@ import msgspec
 from msgspec import UNSET, Raw
 
 from pipeline.errors import SettingsError
-from pipeline.intake.fields import Fields, paths_in
+from pipeline.intake.fields import Fields, paths_in, starts_of
 
 NO_RECIPE = "none"
 UNDECODABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
@@ -53,6 +53,11 @@ class Recipe(msgspec.Struct, kw_only=True, forbid_unknown_fields=True, dict=True
     def _marks(self) -> Fields:
         return Fields((), self.marks, (), {"thread": self.outer_thread} if self.outer_thread else {})
 
+    @functools.cached_property
+    def _mark_keys(self) -> list[set[str]]:
+        sources = (mark.partition("=")[0].rstrip("!") for mark in self.marks)
+        return [{start for path in paths_in(source) for start in starts_of(path)} for source in sources]
+
     def rows(self, value: Raw, outer: Any = None, at_top: bool = True) -> Iterator[ExportRow]:
         """The rows in a JSON object or array, each before its replies. Raises one of UNDECODABLE."""
         if _start(value) == b"[":
@@ -61,13 +66,11 @@ class Recipe(msgspec.Struct, kw_only=True, forbid_unknown_fields=True, dict=True
         if _start(value) != b"{":
             return
         members = _members(value)
-        if keys := _nested(members, self.inside):
-            record = self._marks.decode(value)
-            if not self._is_marked([record]):
-                own = self._marks.column("thread", [record])[0] if self.outer_thread else None
-                for key in keys:
-                    yield from self.rows(members[key], outer if own in (UNSET, None, "") else own, False)
-                return
+        if (keys := _nested(members, self.inside)) and not (self._may_be_marked(members) and self._is_marked([value])):
+            own = self._marks.column("thread", [self._marks.decode(value)])[0] if self.outer_thread else None
+            for key in keys:
+                yield from self.rows(members[key], outer if own in (UNSET, None, "") else own, False)
+            return
         replies = [members.pop(key) for key in _nested(members, self.replies)]
         yield ExportRow(members, outer, at_top and not replies)
         for more in replies:
@@ -86,14 +89,18 @@ class Recipe(msgspec.Struct, kw_only=True, forbid_unknown_fields=True, dict=True
 
     def recognises(self, values: Sequence[Raw], names: set[str]) -> bool:
         """`values` are a file's first, and `names` the keys that they have."""
-        at_top = {path.partition(".")[0] for path in paths_in(self.marks[0].partition("=")[0].rstrip("!"))}
-        if names.isdisjoint(self.inside) and (self.never_at_top or names.isdisjoint(at_top)):
+        if names.isdisjoint(self.inside) and (self.never_at_top or not self._may_be_marked(names)):
             return False
         rows = [row.members for row in self.sample(values) if not (row.at_top and self.never_at_top)]
-        return self._is_marked([self._marks.decode_or_nothing(msgspec.json.encode(row)) for row in rows])
+        return self._is_marked([msgspec.json.encode(row) for row in rows if self._may_be_marked(row)])
 
-    def _is_marked(self, records: list[Any]) -> bool:
-        return len(set(self._marks.unwanted(records))) < len(records)
+    def _may_be_marked(self, keys: Iterable[str]) -> bool:
+        """A quick test, by an object's keys alone."""
+        return not any(own.isdisjoint(keys) for own in self._mark_keys)
+
+    def _is_marked(self, objects: Sequence[Any]) -> bool:
+        """Whether any of them has all the marks."""
+        return len(set(self._marks.unwanted(list(map(self._marks.decode_or_nothing, objects))))) < len(objects)
 
 
 def _start(value: Raw) -> bytes:
