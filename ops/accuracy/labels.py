@@ -13,7 +13,8 @@ from ops.accuracy.pages import DOCS, rewrite, table
 from ops.models import data, variation
 from pipeline.classifier.examples import LabelledText
 from pipeline.classifier.labels import LABELS, labels_of
-from pipeline.classifier.loading import FAST, GENERAL, load_model
+from pipeline.classifier.loading import load_model
+from pipeline.classifier.model import FAST, GENERAL
 from pipeline.columnar.spans import Spans
 from pipeline.job.stages import cores
 

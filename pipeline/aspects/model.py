@@ -22,8 +22,7 @@ from pipeline.aspects.passages import Passage, Scorers, log_odds
 from pipeline.aspects.phases import ClueRows, Phases
 from pipeline.aspects.terms import VECTOR, find_terms
 from pipeline.classifier import storage
-from pipeline.classifier.loading import FAST, GENERAL
-from pipeline.classifier.model import Model
+from pipeline.classifier.model import FAST, GENERAL, Model
 from pipeline.columnar.spans import Doubles
 from pipeline.errors import ModelError
 from pipeline.system.gc_pause import gc_paused

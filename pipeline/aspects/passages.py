@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from pipeline.aspects.clues import Clue, clauses, find_clues
 from pipeline.aspects.parsing import Sentence
 from pipeline.aspects.review import Review
-from pipeline.classifier.loading import FAST, GENERAL, load_model
-from pipeline.classifier.model import Model
+from pipeline.classifier.loading import load_model
+from pipeline.classifier.model import FAST, GENERAL, Model
 from pipeline.columnar.spans import Spans
 
 

@@ -4,11 +4,11 @@ import functools
 from pathlib import Path
 
 from pipeline.classifier import storage
-from pipeline.classifier.model import Model
+from pipeline.classifier.model import FAST, GENERAL, Model
 from pipeline.classifier.ngram.model import NgramModel
 from pipeline.classifier.teaching import model as taught
 
-GENERAL, FAST, HUB = "general", "fast", "hf:"
+HUB = "hf:"
 
 
 def load_model(name: str | None, threads: int = 1) -> Model:

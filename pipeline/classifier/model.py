@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from pipeline.classifier.cleanup import clean
 from pipeline.columnar.spans import Floats, Spans
 
+GENERAL, FAST = BUNDLED_MODELS = "general", "fast"
 MAX_NAME_LENGTH = 64  # of a model
 
 

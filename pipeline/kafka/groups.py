@@ -9,6 +9,8 @@ from pipeline.settings import Settings
 
 
 class Member(NamedTuple):
+    """A worker, which has joined as several of Kafka's members."""
+
     client_id: str
     host: str
     partitions: dict[str, int]  # how many it holds of each topic
@@ -21,14 +23,14 @@ class Group(NamedTuple):
 
 def describe_group(settings: Settings, job: str) -> Group:
     """Raises TryAgain. A group that does not exist is empty."""
-    group, members = settings.groups()[job], []
+    group, held = settings.groups()[job], dict[tuple[str, str], dict[str, int]]()
     with admin_client(settings) as admin:
         offsets = {TopicPartition(*tp): at.offset for tp, at in admin.list_group_offsets(group)[group].items()}
         for member in admin.describe_groups([group])[group]["members"]:
             assigned = (member["member_assignment"] or {}).get("assigned_partitions", ())
-            held = {topic["topic"]: len(topic["partitions"]) for topic in assigned}
-            members.append(Member(member["client_id"], member["client_host"].lstrip("/"), held))
-    return Group(offsets, members)
+            worker = held.setdefault((member["client_id"], member["client_host"].lstrip("/")), {})
+            worker |= {topic["topic"]: len(topic["partitions"]) for topic in assigned}
+    return Group(offsets, [Member(*worker, partitions) for worker, partitions in held.items()])
 
 
 def foreign_input(settings: Settings, group: Group) -> str | None:

@@ -28,11 +28,8 @@ _FEW = 20  # comments that make a share worth drawing
 class Buckets:
     """Only the occupied ones. Columns: comments, those that take a side, raw negatives, corrected negatives."""
 
-    def __init__(self, widths: Sequence[int]) -> None:
+    def __init__(self, widths: Sequence[int], places: Ints, counts: NDArray[np.int8]) -> None:
         self.widths, self.level = widths, 0
-        self.starts, self.counts = np.zeros(0, np.int64), np.zeros((0, 4), np.int64)
-
-    def add(self, places: Ints, counts: NDArray[np.int8]) -> None:
         self.starts, self.counts = places, counts.astype(np.int64)
         while True:
             self.starts, self.counts = _merged(self.starts, self.counts, self.widths[self.level])
@@ -55,12 +52,12 @@ class Series(NamedTuple):
 class Timeline:
     def __init__(self, times: Ints, raw: Ints | None = None, corrected: Ints | None = None) -> None:
         """Without labels, it knows only when comments came."""
-        self._by_time, self._by_row, self._count = Buckets(_TIME_WIDTHS), Buckets(_ROW_WIDTHS), len(times)
+        self._count = len(times)
         self._times, counts, timed = times, np.ones((len(times), 4), np.int8), times != NO_TIME
         if raw is not None:
             counts[:, 1], counts[:, 2], counts[:, 3] = raw <= NEGATIVE, raw == NEGATIVE, corrected == NEGATIVE
-        self._by_time.add(times[timed], counts[timed])
-        self._by_row.add(np.arange(len(times)), counts)
+        self._by_time = Buckets(_TIME_WIDTHS, times[timed], counts[timed])
+        self._by_row = Buckets(_ROW_WIDTHS, np.arange(len(times)), counts)
 
     def usual_span(self) -> tuple[int, int] | None:
         """The first and last time, less those far from the rest; None if the series does not go by time."""

@@ -17,7 +17,7 @@ from pipeline.kafka.transactions import Rebalanced, TransactionalProducer
 from pipeline.streaming import metrics
 from pipeline.streaming.commit_policy import CommitPolicy
 from pipeline.streaming.fetcher import Fetcher
-from pipeline.streaming.group import GroupMember, RebalanceListener
+from pipeline.streaming.group import GroupMembership, RebalanceListener
 from pipeline.streaming.stage import Chunk, Stage, StateCorrupted
 from pipeline.streaming.task import PartitionTask
 from pipeline.streaming.task_manager import TaskManager
@@ -32,7 +32,7 @@ _LONGEST_PAUSE, _STAGE_PAUSE_SECONDS, _REPEAT_SECONDS = 5, 2, 30
 
 
 class Clients(NamedTuple):
-    member: GroupMember
+    member: GroupMembership
     fetcher: Fetcher
     new_producer: Callable[[str], TransactionalProducer]  # makes the producer for a member id
     topic_id: Callable[[str], Callable[[], str]]  # as `OffsetLookup.topic_id`
@@ -64,7 +64,9 @@ class CommitLoop:
         self._clients.member.poll()
         try:
             self._end_abandoned_transaction()
-            self._manager.advance()
+            self._manager.joined = bool(self._clients.member.id)
+            if self._manager.joined:
+                self._manager.advance()
             self._fetch()
             self._await_agents(self._dispatch())
             self._collect()
@@ -113,7 +115,8 @@ class CommitLoop:
         if tick := self._clock() >= self._next_tick:
             self._next_tick = self._clock() + _TICK_SECONDS
             self._check_topics()
-        waiting = [task for task in tasks if task.has_work or (tick and task.ready and not task.in_flight)]
+        idle = (task for task in tasks if task.ready and not (task.has_work or task.in_flight))
+        waiting = [task for task in tasks if task.has_work] + [task for task in idle if tick or not task.is_stored]
         for task in sorted(waiting, key=lambda task: task.progressed):
             if self._policy.room and len(task.in_flight) < _MAX_IN_FLIGHT:
                 chunks[task.stage].append(chunk := task.next_chunk(self._topics, min(self._policy.room, _FETCH_BYTES)))
@@ -198,7 +201,8 @@ class CommitLoop:
         # 2. Add the offsets. Kafka takes them only from a member of the group's current generation.
         offsets = {t.tp: (t.written.offset, checkpoints.as_metadata(t.written, self._topics)) for t in changed}
         try:
-            producer.send_offsets(offsets, self._clients.member.metadata())
+            for own, metadata in self._clients.member.split_by_member(offsets):
+                producer.send_offsets(own, metadata)
         except Rebalanced:
             self._sent = 0  # the next transaction writes this work again, less the partitions that moved
             return
@@ -249,10 +253,9 @@ class CommitLoop:
             self._abort_and_recover(error)
         self._manager.remove(tps)
 
-    def _lost(self, _: list[TopicPartition]) -> None:
+    def _lost(self, tps: list[TopicPartition]) -> None:
         self._abort_and_recover(Fenced("the group has given up on this worker"))
-        self._manager.remove(list(self._manager.tasks))
-        self._manager.joined = False
+        self._manager.remove(tps)
 
     def _abort_and_recover(self, error: TryAgain | Fenced) -> None:
         """Forget all uncommitted work, and recover every partition from what Kafka holds."""

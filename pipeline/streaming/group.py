@@ -1,9 +1,13 @@
-"""Keeps a worker in its consumer group, with librdkafka's cooperative-sticky assignor."""
+"""Keeps a worker in its consumer group, with librdkafka's cooperative-sticky assignor.
+
+That assignor evens out only each member's total, so one worker could get all the costly input partitions and another all
+the cheap ones. A worker therefore joins as several members, each for other topics.
+"""
 
 import logging
 import time
-from collections.abc import Collection
-from typing import Any, NamedTuple
+from collections.abc import Collection, Mapping
+from typing import Any, NamedTuple, TypeVar
 
 import confluent_kafka
 from confluent_kafka import Consumer, KafkaError, KafkaException
@@ -16,6 +20,7 @@ from pipeline.kafka.records import TopicPartition
 from pipeline.settings import Settings
 
 log = logging.getLogger(__name__)
+T = TypeVar("T")
 
 SESSION_SECONDS = 6  # the least that brokers allow by default
 _REJOIN_SECONDS = 20  # then the consumer is replaced: after a broker's restart, one may never join again
@@ -26,21 +31,62 @@ _OLD_WORKERS = (
 
 
 class RebalanceListener(NamedTuple):
-    """Rebalance callbacks, which take a list of partitions. They run inside `GroupMember.poll`, and must not raise."""
+    """Rebalance callbacks, which take a list of partitions. They run inside `GroupMembership.poll`, and must not raise."""
 
     assigned: Any
     revoked: Any  # they are still ours, so work on them may be committed
     lost: Any  # they may have another owner already
 
 
-class GroupMember:
-    """A consumer that only takes part in the group. A `Fetcher` does the fetching, so a rebalance pauses no partition
-    that stays.
+class GroupMembership:
+    """A worker's members. They only take part in the group: a `Fetcher` does the fetching, so a rebalance pauses no
+    partition that stays.
     """
 
     def __init__(self, settings: Settings, group: str, worker: str, client_id: str) -> None:
+        self._settings, self._group, self._worker, self._client_id = settings, group, worker, client_id
+        self._members: list[_Member] = []
+
+    @property
+    def id(self) -> str:
+        """The first member's id; empty while any is outside the group."""
+        return self._members[0].id if all(member.id for member in self._members) else ""
+
+    def join(self, topics: list[str], listener: RebalanceListener) -> None:
+        apart = [[topic] for topic in map(self._settings.topic, ("comments", "scored")) if topic in topics]
+        for number, own in enumerate(filter(None, [*apart, [topic for topic in topics if [topic] not in apart]])):
+            name = f"{self._worker}.{number}"
+            self._members.append(_Member(self._settings, self._group, name, self._client_id, own))
+        for member in self._members:  # all at once, so that they cost one rebalance
+            member.join(listener)
+
+    def poll(self) -> None:
+        """Run pending rebalance callbacks, without blocking. Raises TryAgain or Fatal if the members must be replaced."""
+        for member in self._members:
+            member.poll()
+
+    def split_by_member(self, offsets: Mapping[TopicPartition, T]) -> list[tuple[dict[TopicPartition, T], Any]]:
+        """Each member's part of the offsets, with its metadata: Kafka must check every member whose work is committed.
+
+        Raises Fenced.
+        """
+        parts = [({tp: at for tp, at in offsets.items() if tp.topic in m.topics}, m) for m in self._members]
+        return [(own, member.metadata()) for own, member in parts if own]
+
+    def committed(self, tps: Collection[TopicPartition]) -> dict[TopicPartition, str | None]:
+        """The metadata of each offset, once the last owner's transaction has ended. May be called from another thread."""
+        return self._members[0].committed(tps)
+
+    def leave(self) -> None:
+        """Leave the group. The listener's `revoked` is called first."""
+        for member in self._members:
+            member.leave()
+
+
+class _Member:
+    def __init__(self, settings: Settings, group: str, worker: str, client_id: str, topics: list[str]) -> None:
         self._group, self._said, self._lost_at = group, "", 0.0
-        self._owned: set[TopicPartition] = set()  # as librdkafka sees it
+        self.topics = topics
         self.id = ""  # the member id at the last assignment; empty outside the group
         options = {
             "group.id": group,
@@ -54,32 +100,26 @@ class GroupMember:
             options["group.instance.id"] = f"{instance}-{worker}"
         self._consumer = clients.consumer(settings, options)
 
-    def join(self, topics: list[str], listener: RebalanceListener) -> None:
+    def join(self, listener: RebalanceListener) -> None:
         def assigned(consumer: Consumer, partitions: list[Any]) -> None:
             consumer.incremental_assign([])  # the group has recorded the assignment; this consumer fetches nothing
             self.id, self._said, self._lost_at = consumer.memberid() or "", "", 0.0
-            self._owned |= {*_topic_partitions(partitions)}
             listener.assigned(_topic_partitions(partitions))
 
         def revoked(consumer: Consumer, partitions: list[Any]) -> None:
-            self._owned -= {*_topic_partitions(partitions)}
             listener.revoked(_topic_partitions(partitions))
             consumer.incremental_unassign([])
 
         def lost(consumer: Consumer, partitions: list[Any]) -> None:
             self.id, self._lost_at = "", time.monotonic()
-            self._owned -= {*_topic_partitions(partitions)}
             listener.lost(_topic_partitions(partitions))
             consumer.incremental_unassign([])
 
-        self._consumer.subscribe(topics, on_assign=assigned, on_revoke=revoked, on_lost=lost)
+        self._consumer.subscribe(self.topics, on_assign=assigned, on_revoke=revoked, on_lost=lost)
 
     def poll(self) -> None:
-        """Run pending rebalance callbacks, without blocking. Raises TryAgain or Fatal if this consumer must be replaced."""
         with translated(f"group {self._group}"):
             event = self._consumer.poll(0)
-        if self._lost_at and self._owned:  # a topic was deleted; the listener has given up the other partitions too
-            raise TryAgain(f"lost some partitions of group {self._group}")
         if self._lost_at and time.monotonic() > self._lost_at + _REJOIN_SECONDS:
             raise TryAgain(f"not back in group {self._group} after {_REJOIN_SECONDS} s")
         if event is None or (error := event.error()) is None:
@@ -105,7 +145,6 @@ class GroupMember:
         return metadata
 
     def committed(self, tps: Collection[TopicPartition]) -> dict[TopicPartition, str | None]:
-        """The metadata of each offset, once the last owner's transaction has ended. May be called from another thread."""
         wanted = [confluent_kafka.TopicPartition(*tp) for tp in tps]
         with translated(f"the offsets of group {self._group}"):
             found = self._consumer.committed(wanted, timeout=10)
@@ -114,7 +153,6 @@ class GroupMember:
         return {tp: each.metadata for tp, each in zip(_topic_partitions(found), found, strict=True)}
 
     def leave(self) -> None:
-        """Leave the group. The listener's `revoked` is called first."""
         self._consumer.close()
 
 

@@ -13,7 +13,7 @@ from pipeline.kafka.checkpoints import Checkpoint
 from pipeline.kafka.reader import RangeReader
 from pipeline.kafka.records import TopicPartition
 from pipeline.kafka.topics import is_another_topic
-from pipeline.streaming.group import GroupMember
+from pipeline.streaming.group import GroupMembership
 from pipeline.streaming.maintenance import Maintenance
 from pipeline.streaming.stage import Stage, StateMismatch
 from pipeline.streaming.task_manager import Recovered
@@ -24,7 +24,7 @@ _STALE_LEADER_SECONDS = 60  # how long a deposed leader may go on serving its sh
 
 
 class Recovery:
-    def __init__(self, member: GroupMember, reader: RangeReader, maintenance: Maintenance) -> None:
+    def __init__(self, member: GroupMembership, reader: RangeReader, maintenance: Maintenance) -> None:
         self._member, self._reader, self._maintenance = member, reader, maintenance
         self._threads = ThreadPoolExecutor(2, "recovery")
         self._mismatched_since: float | None = None

@@ -18,7 +18,7 @@ from pipeline.kafka.transactions import TransactionalProducer
 from pipeline.streaming.commit_loop import Clients, CommitLoop
 from pipeline.streaming.faust_app import FaustApp
 from pipeline.streaming.fetcher import Fetcher
-from pipeline.streaming.group import GroupMember
+from pipeline.streaming.group import GroupMembership
 from pipeline.streaming.maintenance import Maintenance, transactional_id
 from pipeline.streaming.recovery import Recovery
 from pipeline.streaming.stage import Stage
@@ -66,7 +66,7 @@ class Session:
         if self._renewed:
             self._renewed, self._lookups = False, OffsetLookup(settings)
         with contextlib.closing(Fetcher(settings)) as fetcher:
-            member = GroupMember(settings, settings.groups()[job], self._config.member_name, self._client_id)
+            member = GroupMembership(settings, settings.groups()[job], self._config.member_name, self._client_id)
             recovery = Recovery(member, RangeReader(settings, self._lookups), self._maintenance)
             self.manager = TaskManager(self._stages, self._topics, fetcher, recovery.begin, time.monotonic)
             clients = Clients(member, fetcher, self._new_producer, self._lookups.topic_id, self._app.submit)

@@ -16,7 +16,7 @@ from pipeline.kafka.dead_letters import DeadLetter
 from pipeline.kafka.offsets import OffsetLookup, Offsets
 from pipeline.kafka.reader import RangeReader
 from pipeline.kafka.records import ConsumerRecords, TopicPartition
-from pipeline.kafka.registry import Decode
+from pipeline.kafka.registry import Decode, undecoded
 from pipeline.streaming.outbox import Outbox
 
 
@@ -41,7 +41,7 @@ class Chunk:
     done: Future[None] = field(default_factory=Future)
     comments: int = 0  # how many comments the records held, for topics that pack several
 
-    def batch(self, decode: Decode) -> tuple[Batch, dict[int, Reject]]:
+    def batch(self, decode: Decode = undecoded) -> tuple[Batch, dict[int, Reject]]:
         """The records as the intake reads them, and by row those that cannot be decoded, which it will skip.
 
         A comment without a timestamp takes its record's. Raises TryAgain.

@@ -89,6 +89,11 @@ class PartitionTask:
         return self.ready and has_room and self._gap is None and now >= self._retry_at
 
     @property
+    def is_stored(self) -> bool:
+        """Whether the group's offsets have, or are about to get, a checkpoint of this task."""
+        return self.written.v > 0
+
+    @property
     def has_work(self) -> bool:
         return bool(self._buffer or self._gap)
 

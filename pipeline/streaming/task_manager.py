@@ -58,13 +58,14 @@ class TaskManager:
         return list(self._stages)
 
     def assign(self, tps: Iterable[TopicPartition]) -> None:
-        kept, self.joined = len(self.tasks), True
+        kept = len(self.tasks)
         for tp in tps:
             stage, source = self._stages[tp.topic]
             # Ignore partitions added to `scored`; the next start refuses them.
             if not stage.stateful or tp.partition < self._table_partitions:
                 self.tasks = self.tasks | {tp: PartitionTask(stage, source, tp, self._clock())}
-        log.info("rebalanced to %d partitions: %d kept, %d new", len(self.tasks), kept, len(self.tasks) - kept)
+        if len(self.tasks) > kept:
+            log.info("rebalanced to %d partitions: %d kept, %d new", len(self.tasks), kept, len(self.tasks) - kept)
 
     def remove(self, tps: Iterable[TopicPartition]) -> None:
         self.reset(gone := [tp for tp in tps if tp in self.tasks])

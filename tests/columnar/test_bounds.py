@@ -118,7 +118,7 @@ def test_any_text(text):
     st.lists(st.none() | st.binary(max_size=12) | damaged(comments.map(lambda c: json.dumps(c).encode())), max_size=4)
 )
 def test_any_input_record_gives_a_result_or_a_dead_letter(records):
-    Scorer(SETTINGS, model=MODEL).score(sample_chunk(*records).batch())  # the stage would catch an IndexError
+    Scorer(SETTINGS, model=MODEL).score(sample_chunk(*records).batch()[0])  # the stage would catch an IndexError
     first = classified(*records)
     results = [json.loads(value) for value in written(corrected(written(first, "scored")), "sentiment")]
     assert len(results) + len(written(first, "dead-letters")) == len(records) - records.count(None)

@@ -60,7 +60,7 @@ def loaded(records, serial=10_000):
 
 
 def packed(comments):
-    routed, _ = Scorer(SETTINGS).score(sample_chunk(*map(msgspec.json.encode, comments)).batch())
+    routed, _ = Scorer(SETTINGS).score(sample_chunk(*map(msgspec.json.encode, comments)).batch()[0])
     routed.scored.texts["sent_ms"] = 1
     return pack(routed.scored, np.arange(len(routed.scored.events)), 1 << 20)[0].item(0)
 

@@ -1,4 +1,5 @@
 import json
+import unicodedata
 from concurrent.futures import ThreadPoolExecutor
 
 import jsonschema
@@ -42,7 +43,7 @@ def test_any_text_comes_back_as_it_went_in(text, id, thread, seconds):
     (result,) = ANALYZER.analyze([comment])
     assert (result.id, result.context, result.time_ms, result.comment) == (
         id,
-        f"thread:{thread}",
+        f"thread:{name}" if (name := unicodedata.normalize("NFC", thread).strip()) else None,
         seconds * 1000,
         comment,
     )

@@ -3,7 +3,7 @@ from confluent_kafka import Message
 from kafka.record.default_records import DefaultRecordBatchBuilder
 
 from pipeline.intake.rejects import Reject
-from pipeline.kafka.dead_letters import DeadLetter, describe_dead_letter
+from pipeline.kafka.dead_letters import DeadLetter
 
 
 @pytest.mark.parametrize(
@@ -14,4 +14,4 @@ def test_a_dead_letter_is_cut_to_fit_and_says_where_the_whole_is(key, value):
     batch = DefaultRecordBatchBuilder(2, 0, True, 1, 0, 0, 1 << 20)
     batch.append(0, 0, key, value, headers)
     assert len(batch.build()) <= 16_384
-    assert "offset 99 of partition 3" in describe_dead_letter(Message(key=key, value=value, headers=headers))["message"]
+    assert "offset 99 of partition 3" in DeadLetter.read(Message(key=key, value=value, headers=headers)).reject.message

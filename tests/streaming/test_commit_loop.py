@@ -91,8 +91,9 @@ class World:
     def poll(self):
         pass
 
-    def metadata(self):
+    def split_by_member(self, offsets):
         self.step("metadata")
+        return [({tp: offset}, None) for tp, offset in offsets.items()]
 
     def leave(self):
         self.id = ""
@@ -133,7 +134,7 @@ class World:
 
     def send_offsets(self, offsets, metadata):
         self.step("offsets")
-        self.pending = {tp: from_metadata(text, self.topics) for tp, (_, text) in offsets.items()}
+        self.pending |= {tp: from_metadata(text, self.topics) for tp, (_, text) in offsets.items()}
 
     def commit(self):
         self.step("before commit")
@@ -196,6 +197,7 @@ def test_a_failure_at_any_step_doubles_and_loses_nothing(world, step, error):
 def test_lost_partitions_commit_nothing_more(world):
     world.failures["offsets"], world.log[A] = [Rebalanced()], ["a"]
     world.run(1)
+    world.id = ""
     world.listener.lost([A, B])
     assert world.run() == [] and world.manager.not_ready() == "joining the group"
 

@@ -126,7 +126,9 @@ def test_static_membership_and_other_settings_of_librdkafka(site):
         site.send(made_up(50))
         assert len(site.results(50)) == 50
         (group,) = site.admin.describe_consumer_groups([site.prefix]).values()
-        assert sorted(member.group_instance_id for member in group.result().members) == ["pod-a-0", "pod-a-1"]
+        assert sorted(member.group_instance_id for member in group.result().members) == [
+            f"pod-a-{worker}.{member}" for worker in range(2) for member in range(3)
+        ]
 
 
 @pytest.mark.parametrize(

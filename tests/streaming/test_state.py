@@ -154,12 +154,17 @@ def test_a_release_that_fails_on_every_comment_stops_and_leaves_them_unread(site
         assert len(site.results(150)) == 150 and not site.read("dead-letters")
 
 
-def test_a_rebalance_keeps_the_partitions_that_do_not_move(site):
+def test_a_rebalance_shares_each_stage_evenly_and_keeps_the_partitions_that_do_not_move(site):
+    def held(run, stage):
+        return run.metric("moodvane_partitions", stage=stage)
+
+    site.create("comments", 8)
     with site.running() as first:
         with site.running() as second:
-            eventually(lambda: "4 partitions: 4 kept, 0 new" in first.log)
-            eventually(lambda: "4 partitions: 0 kept, 4 new" in second.log)
-        eventually(lambda: "8 partitions: 4 kept, 4 new" in first.log)
+            eventually(lambda: all(held(run, "classifier") in (4, 5) for run in (first, second)))  # `replays` is one
+            eventually(lambda: [held(run, "context") for run in (first, second)] == [2, 2])
+        eventually(lambda: (held(first, "classifier"), held(first, "context")) == (9, 4))
+        assert first.log.count(" 0 kept") == 1 and not first.metric("moodvane_lane_restarts_total")
 
 
 def test_a_worker_that_keeps_dying_is_started_again_ever_more_slowly(site):

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 import numpy as np
 
 from pipeline.classifier import storage
-from pipeline.classifier.model import Model, Scores, log_odds_of, plain_title
+from pipeline.classifier.model import BUNDLED_MODELS, Model, Scores, log_odds_of, plain_title
 from pipeline.columnar.spans import Doubles, Floats, Spans
 from pipeline.errors import ModelError
 
@@ -16,7 +16,6 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 KIND = storage.Kind("taught", format=1)
-_BUNDLED = ("general", "fast")
 _REMEMBERED_MARGIN = 2.0  # in logits, of a remembered text's label over the others
 
 
@@ -65,7 +64,7 @@ class TaughtModel(Model):
 
     def save(self, path: Path, base: str) -> None:
         """`base` is as `--model` takes it. A file is recorded by its path from the new one. Raises ModelError."""
-        source = base if base in _BUNDLED else f"./{os.path.relpath(Path(base).resolve(), path.resolve().parent)}"
+        source = base if base in BUNDLED_MODELS else f"./{os.path.relpath(Path(base).resolve(), path.resolve().parent)}"
         about = {"base": storage.as_array(source), "base_name": storage.as_array(self.base.name)}
         storage.write(path, self.title, {**self._arrays, **about}, KIND)
 
@@ -74,7 +73,7 @@ class TaughtModel(Model):
         """Raises ModelError, also if the base is missing or is not the model that was taught."""
         title, stored = storage.read(path, KIND)
         source, name = storage.text_of(stored, "base"), storage.text_of(stored, "base_name")
-        place = source if source in _BUNDLED else str(path.resolve().parent / source)
+        place = source if source in BUNDLED_MODELS else str(path.resolve().parent / source)
         try:
             base = load_base(place)
         except (ModelError, RecursionError) as error:
@@ -92,7 +91,7 @@ class TaughtModel(Model):
 
 def files_of(model: Model, source: str) -> list[Path]:
     """The files that a model was loaded from: its own, unless it is bundled, and its bases'."""
-    own = [] if source in _BUNDLED else [Path(source).resolve()]
+    own = [] if source in BUNDLED_MODELS else [Path(source).resolve()]
     return own + files_of(model.base, model.base_source) if isinstance(model, TaughtModel) else own
 
 

@@ -13,10 +13,14 @@ Decode = Callable[[ConsumerRecords], tuple[ConsumerRecords, dict[int, Reject]]]
 Encode = Callable[[bytes], bytes]  # a message's JSON -> its record's value
 
 
+def undecoded(records: ConsumerRecords) -> tuple[ConsumerRecords, dict[int, Reject]]:
+    return records, {}
+
+
 def decoder(settings: Settings) -> Decode:
     """Without a registry, it leaves records as they are. Raises SettingsError."""
     if not settings.schema_registry:
-        return lambda records: (records, {})
+        return undecoded
     _need_extra()
     from pipeline.kafka.registry.decoding import RegistryDecoder
 
