@@ -25,6 +25,7 @@ def sentiment(settings: Settings) -> Model:
     ClassifierStage(plain, TOPICS, model).process(first := sample_chunk(COMMENT))
     second = sample_chunk(*first.outbox.writes[0].values.items(), topic="scored")
     ContextStage(plain, TOPICS, {0: PartitionState(plain)}).process(second)
+    metrics.RESULTS.counters = ResultCounters(settings.keyword[:1])
     for action in second.outbox.once_committed:
         action()
     metrics.RESULTS.counters = ResultCounters(())

@@ -5,6 +5,9 @@ import sys
 import pytest
 
 PROGRAM = """
+import os
+if os.environ.get("READ_ONLY"):  # root may write anywhere, so permissions cannot show it
+    os.access = lambda *_: False
 from pipeline.columnar.compiled import helper, kernel
 from constants import LIMIT
 
@@ -43,3 +46,9 @@ def test_a_changed_constant_and_a_damaged_file_are_compiled_again(run, tmp_path)
     for file in tmp_path.rglob("*.nbi"):
         file.write_bytes(b"")
     assert [run(2), run(2)] == ["3 compiled", "3 cached"]
+
+
+def test_a_read_only_cache_is_used_and_left_alone(run, monkeypatch):
+    assert run(1) == "2 compiled"
+    monkeypatch.setenv("READ_ONLY", "1")
+    assert [run(1), run(2), run(2)] == ["2 cached", "3 compiled", "3 compiled"]
