@@ -1,14 +1,16 @@
-"""Moodvane and its peers in one sitting, on one broker: `python -m ops.bench`. It writes the table and chart of docs/speed.md."""
+"""Moodvane and its peers side by side, in three sittings: `python -m ops.bench`. It writes the table and chart of docs/speed.md."""
 
 import re
 import tempfile
 from pathlib import Path
+from statistics import median
 from typing import NamedTuple
 
 from ops.bench import rig
 from ops.bench.environments import kafka_streams, python_peer
 
 DOCS = Path(__file__).parents[2] / "docs"
+SITTINGS = 3
 
 
 class Trial(NamedTuple):
@@ -54,7 +56,8 @@ def chart(rates: dict[str, float]) -> str:
     return "\n".join([head, title, *marks, "</svg>\n"])
 
 
-def main() -> None:
+def sitting() -> list[tuple[Trial, float, float]]:
+    """Each trial with its rate and peak megabytes."""
     measured = []
     with tempfile.TemporaryDirectory() as scratch:
         planned = trials(Path(scratch))
@@ -68,6 +71,12 @@ def main() -> None:
                     rig.drain(job, comments, trial.warm_up)
                     measured.append((trial, rate := rig.drain(job, comments, trial.count), job.peak_megabytes()))
                 print(f"{trial.corpus}, {trial.name}: {rate:,.0f} a second", flush=True)
+    return measured
+
+
+def main() -> None:
+    runs = zip(*(sitting() for _ in range(SITTINGS)), strict=True)
+    measured = [(own[0][0], median(run[1] for run in own), median(run[2] for run in own)) for own in runs]
     ours = {trial.corpus: rate for trial, rate, _ in measured if trial.name == "Moodvane"}
     table = "| Comments | Job | Guarantee | A second | Moodvane is | Peak memory |\n|---|---|---|---|---|---|\n"
     for trial, rate, megabytes in sorted(measured, key=lambda row: (row[0].corpus != "tweets", -row[1])):

@@ -9,6 +9,7 @@ import psutil
 
 from ops.bench import rig
 from ops.bench.latency import steady
+from pipeline.kafka.local.broker import LocalKafka
 
 
 @contextlib.contextmanager
@@ -17,6 +18,25 @@ def broker_cpu(pid: int, readings: list[tuple[float, float]]) -> Iterator[None]:
     began, before = time.monotonic(), sum(psutil.Process(pid).cpu_times()[:2])
     yield
     readings.append((sum(psutil.Process(pid).cpu_times()[:2]) - before, time.monotonic() - began))
+
+
+def small_community(kafka: LocalKafka) -> None:
+    """One app review a second, with `general` and aspects."""
+    reviews = rig.corpus_comments("android-apps/test")
+    with rig.running(kafka, rig.moodvane("--model", "general", "--aspects")) as job:
+        rig.drain(job, reviews, 200)
+        time.sleep(5)  # for the aspect worker to catch up
+        delays, share = steady(job, reviews, 1, 45)
+        sizes = [process.memory_info().rss >> 20 for process in job.processes()]  # supervisor, aspect worker, worker
+        print(f"a review a second: {share:.0%} of a core, {delays.max():.0f} ms at most; megabytes by process: {sizes}")
+        began, before = time.monotonic(), job.cpu_seconds()
+        rig.drain(job, reviews, 2000)
+        while job.processes()[1].cpu_percent(1) > 20:
+            pass
+        print(
+            f"2,000 reviews at once: {job.cpu_seconds() - before:.0f} s of CPU, in {time.monotonic() - began:.0f} s",
+            flush=True,
+        )
 
 
 def main(minutes: float = 30) -> None:
@@ -30,6 +50,7 @@ def main(minutes: float = 30) -> None:
             print(f"the worker's megabytes after each million tweets: {sizes}")
             print(f"a backlog costs the broker {readings[-1][0]:.1f} µs a comment", flush=True)
             steady(job, tweets, 1000, 15)  # warms the broker's transactions
+        small_community(kafka)
         for partitions, workers in ((1, 1), (2, 1), (2, 2)):
             with rig.running(kafka, rig.moodvane("--workers", str(workers)), partitions) as job:
                 steady(job, tweets, 1000, 8)  # the workers start meanwhile
