@@ -17,7 +17,9 @@ def steady(job: rig.Job, comments: rig.Comments, rate: int, seconds: float) -> t
     count, first, chance = int(rate * seconds), job.written, random.Random(0)
     records, arrived = [comments(first + i) for i in range(count)], []
     places = chance.choices(range(job.partitions), k=count)
-    producer = Producer({"bootstrap.servers": job.kafka.address, "linger.ms": 0 if rate < 1000 else 5, "acks": "all"})
+    # librdkafka sends a request for each partition. More than 2,000 a second would fill the broker's one core.
+    linger = 0 if rate < 1000 else max(5, job.partitions // 2)
+    producer = Producer({"bootstrap.servers": job.kafka.address, "linger.ms": linger, "acks": "all"})
     producer.list_topics(job.input)
     with contextlib.closing(job.consumer(**{"socket.nagle.disable": True})) as consumer:
         consumer.assign([TopicPartition(job.output, p, end) for p, end in enumerate(rig.ends(consumer, job))])

@@ -36,6 +36,10 @@ class Notes:
         self._notes: dict[tuple[int, int], tuple[int, Note]] = {}  # by context: the owning row, and the note
         self._changed: set[tuple[int, int]] = set()
 
+    @property
+    def has_changes(self) -> bool:
+        return bool(self._changed)
+
     def edit(self, high: int, low: int, owner: int) -> Note:
         """A context's note, to be changed in place. It is empty if there was none."""
         _, note = self._notes.get((high, low)) or (owner, Note())

@@ -61,6 +61,10 @@ class Table:
         return int(self.counters[SERIAL])
 
     @property
+    def has_changes(self) -> bool:
+        return bool(self._removed or self.counters[CHANGED])
+
+    @property
     def newest_serial(self) -> int:
         """The highest serial among the rows; 0 if there are none."""
         rebuilt_at, newest_then = self._newest

@@ -82,7 +82,7 @@ class PartitionState:
 
     def flush(self) -> Iterator[tuple[Spans, Spans]]:
         """The keys and values of the changelog records for all changes since the last flush."""
-        return (store.flush() for store in (self.table, self.history, self.notes))
+        return (store.flush() for store in (self.table, self.history, self.notes) if store.has_changes)
 
     def forget_changes(self) -> None:
         for store in (self.table, self.history, self.notes):

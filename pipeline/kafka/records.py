@@ -56,7 +56,7 @@ class ConsumerRecords(NamedTuple):
 
 class Write(NamedTuple):
     topic: str
-    partition: int
+    partition: int | list[int]  # of all the records, or of each
     keys: Spans
     values: Spans
     headers: Sequence[Headers] | None = None

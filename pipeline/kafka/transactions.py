@@ -65,11 +65,12 @@ class TransactionalProducer:
         produce = self._producer.produce
         try:
             for topic, partition, keys, values, headers in writes:
+                partitions = repeat(partition, values.size) if isinstance(partition, int) else partition
                 if headers is None:
-                    deque(map(produce, repeat(topic), values.items(), keys.items(), repeat(partition)), maxlen=0)
+                    deque(map(produce, repeat(topic), values.items(), keys.items(), partitions), maxlen=0)
                     continue
-                for key, value, own in zip(keys.items(), values.items(), headers, strict=True):
-                    produce(topic, value, key, partition, headers=[*own])
+                for key, value, place, own in zip(keys.items(), values.items(), partitions, headers, strict=True):
+                    produce(topic, value, key, place, headers=[*own])
         except KafkaException as error:
             raise self._failure(error.args[0]) from None
         except BufferError:

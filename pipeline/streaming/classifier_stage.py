@@ -1,16 +1,16 @@
 """The classifier agent's work: comments -> `scored`, and dead letters."""
 
-import itertools
 from collections.abc import Mapping
 
 import msgspec
 
 from pipeline.classifier.model import Model
 from pipeline.columnar.spans import Spans
+from pipeline.context.routing import by_partition
 from pipeline.intake.comments import Batch, Dropped
 from pipeline.intake.rejects import Reject
 from pipeline.job.results import FRAME_BYTES
-from pipeline.job.stages import STEP, Scorer, group_by_partition
+from pipeline.job.stages import STEP, Scorer
 from pipeline.kafka import registry
 from pipeline.kafka.records import OVERHEAD
 from pipeline.kafka.topics import Topic
@@ -64,11 +64,10 @@ class ClassifierStage(Stage):
         for start in range(rows.start, rows.stop, STEP):
             (scored, partitions, comments), own = scorer.score(batch.take(slice(start, min(start + STEP, rows.stop))))
             dropped |= {start + row: undecodable.get(start + row, why) for row, why in own.items()}
-            offsets = records.offsets[start + comments]
-            for partition, entries in group_by_partition(partitions, self._settings.partitions):
-                values, firsts = pack(scored, entries, limit, origins.ENTRY_BYTES)
-                headers = [origins.header(chunk.tp, offsets[entries[a:b]]) for a, b in itertools.pairwise(firsts)]
-                outbox.add("scored", partition, Spans.nulls(values.size), values, headers)
+            entries, _ = by_partition(partitions, self._settings.partitions)
+            values, firsts = pack(scored, entries, limit, origins.ENTRY_BYTES, partitions)
+            headers = origins.headers(chunk.tp, records.offsets[start + comments[entries]], firsts)
+            outbox.add("scored", partitions[entries[firsts[:-1]]].tolist(), Spans.nulls(values.size), values, headers)
         if dropped:
             outbox.dead_letter([chunk.dead_letter(row, why) for row, why in sorted(dropped.items()) if why])
             outbox.once_committed.append(lambda: metrics.SKIPS.inc(list(dropped.values()).count(None)))

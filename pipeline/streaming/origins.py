@@ -3,6 +3,7 @@
 It holds a version, the partition, the length of the topic's name, the name, and an offset for each entry.
 """
 
+import itertools
 import struct
 
 import numpy as np
@@ -15,9 +16,11 @@ _NAME, _VERSION, _HEAD, _OFFSET = "origins", 1, struct.Struct("<BIB"), np.dtype(
 FIXED_BYTES, ENTRY_BYTES = 300, _OFFSET.itemsize
 
 
-def header(tp: TopicPartition, offsets: Ints) -> Headers:
-    topic = tp.topic.encode()
-    return [(_NAME, _HEAD.pack(_VERSION, tp.partition, len(topic)) + topic + offsets.astype(_OFFSET).tobytes())]
+def headers(tp: TopicPartition, offsets: Ints, bounds: list[int]) -> list[Headers]:
+    """One for each record. `offsets` are those of all entries, and `bounds` where each record's begin, and the last's end."""
+    topic, packed = tp.topic.encode(), offsets.astype(_OFFSET).tobytes()
+    head = _HEAD.pack(_VERSION, tp.partition, len(topic)) + topic
+    return [[(_NAME, head + packed[a * ENTRY_BYTES : b * ENTRY_BYTES])] for a, b in itertools.pairwise(bounds)]
 
 
 def origin_of(record: Message, entry: int) -> tuple[TopicPartition, int] | None:

@@ -30,7 +30,12 @@ class Outbox:
         return min(self.topics[name].limit, _LARGEST_RECORD)
 
     def add(
-        self, name: str, partition: int, keys: Spans, values: Spans, headers: Sequence[Headers] | None = None
+        self,
+        name: str,
+        partition: int | list[int],
+        keys: Spans,
+        values: Spans,
+        headers: Sequence[Headers] | None = None,
     ) -> None:
         """Queue records for the topic with this short name. Raises RecordTooLarge if one is over its limit, not
         counting headers.

@@ -25,16 +25,19 @@ _EVENT_BYTES, _TEXT_BYTES = EVENT.itemsize, TEXT.itemsize
 _ENTRY_BYTES = _EVENT_BYTES + _TEXT_BYTES
 
 
-def pack(scored: Scored, entries: Ints, limit: int, extra: int = 0) -> tuple[Spans, list[int]]:
+def pack(
+    scored: Scored, entries: Ints, limit: int, extra: int = 0, partitions: Ints | None = None
+) -> tuple[Spans, list[int]]:
     """Pack entries into record values. Also returns each value's first position in `entries`, and then the end.
 
     Each value fits a record batch of `limit` bytes, with `extra` bytes left for each entry, unless a single entry is
-    too large.
+    too large. Given the partition of each of `scored`'s entries, a value holds those of one partition.
     """
     name = scored.model.encode()
     head = read_only(_HEAD.pack(MAGIC, VERSION, len(name), 0) + name)
     raw = scored.events.view(np.uint8), scored.texts.view(np.uint8)
-    data, cuts, firsts = _pack(scored.texts, *raw, scored.data, entries, head, limit - OVERHEAD, extra)
+    homes = np.zeros(len(scored.events), np.int64) if partitions is None else partitions
+    data, cuts, firsts = _pack(scored.texts, *raw, scored.data, entries, homes, head, limit - OVERHEAD, extra)
     return Spans(read_only(data), cuts[:-1], cuts[1:]), firsts.tolist()
 
 
@@ -64,6 +67,7 @@ def _pack(
     raw_texts: Bytes,
     data: Bytes,
     entries: Ints,
+    partitions: Ints,
     head: Bytes,
     limit: int,
     extra: int,
@@ -71,7 +75,7 @@ def _pack(
     firsts, count, size, room = np.empty(len(entries) + 1, np.int64), 0, limit, 0
     for i, entry in enumerate(entries):
         own = _ENTRY_BYTES + text_size(texts[entry])
-        if size + own + extra > limit:
+        if size + own + extra > limit or partitions[entry] != partitions[entries[i - 1]]:
             firsts[count], count, size, room = i, count + 1, len(head), room + len(head)
         size, room = size + own + extra, room + own
     firsts[count] = len(entries)

@@ -112,7 +112,7 @@ def test_checkpoints_of_version_2_and_no_later():
 
 def test_origins():
     golden = [("origins", bytes.fromhex("01 03000000 02 696e 0500000000000000 0900000000000000"))]
-    assert origins.header(TopicPartition("in", 3), np.array([5, 9])) == golden
+    assert origins.headers(TopicPartition("in", 3), np.array([5, 9]), [0, 2]) == [golden]
     assert [origins.origin_of(Message(headers=golden), entry) for entry in (1, 2)] == [(("in", 3), 9), None]
 
 
