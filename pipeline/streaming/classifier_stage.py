@@ -5,8 +5,6 @@ from collections.abc import Mapping
 import msgspec
 
 from pipeline.classifier.model import Model
-from pipeline.columnar.spans import Spans
-from pipeline.context.routing import by_partition
 from pipeline.intake.comments import Batch, Dropped
 from pipeline.intake.rejects import Reject
 from pipeline.job.results import FRAME_BYTES
@@ -16,12 +14,12 @@ from pipeline.kafka.records import OVERHEAD
 from pipeline.kafka.topics import Topic
 from pipeline.messages import MAX_COMMENT_BYTES, MAX_NAME_BYTES
 from pipeline.settings import Settings
-from pipeline.streaming import metrics, origins
+from pipeline.streaming import metrics
 from pipeline.streaming.outbox import Outbox
 from pipeline.streaming.poison_records import PoisonFilter
+from pipeline.streaming.repartition import RoutedEntries
 from pipeline.streaming.replays import as_input
 from pipeline.streaming.samples import COMMENT, sample_batch, sample_chunk
-from pipeline.streaming.scored_format import pack
 from pipeline.streaming.stage import Chunk, Stage
 
 # The usual upper bound of what a result adds to its comment. A result that escapes make larger is caught when written.
@@ -60,14 +58,10 @@ class ClassifierStage(Stage):
         self, scorer: Scorer, chunk: Chunk, batch: Batch, undecodable: Mapping[int, Reject], rows: slice
     ) -> Outbox:
         records, outbox, dropped = chunk.records, Outbox(chunk.outbox.topics), Dropped()
-        limit = outbox.limit("scored") - origins.FIXED_BYTES
         for start in range(rows.start, rows.stop, STEP):
             (scored, partitions, comments), own = scorer.score(batch.take(slice(start, min(start + STEP, rows.stop))))
             dropped |= {start + row: undecodable.get(start + row, why) for row, why in own.items()}
-            entries, _ = by_partition(partitions, self._settings.partitions)
-            values, firsts = pack(scored, entries, limit, origins.ENTRY_BYTES, partitions)
-            headers = origins.headers(chunk.tp, records.offsets[start + comments[entries]], firsts)
-            outbox.add("scored", partitions[entries[firsts[:-1]]].tolist(), Spans.nulls(values.size), values, headers)
+            outbox.add_entries(RoutedEntries(scored, partitions, chunk.tp, records.offsets[start + comments]))
         if dropped:
             outbox.dead_letter([chunk.dead_letter(row, why) for row, why in sorted(dropped.items()) if why])
             outbox.once_committed.append(lambda: metrics.SKIPS.inc(list(dropped.values()).count(None)))

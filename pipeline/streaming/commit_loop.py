@@ -18,6 +18,7 @@ from pipeline.streaming import metrics
 from pipeline.streaming.commit_policy import CommitPolicy
 from pipeline.streaming.fetcher import Fetcher
 from pipeline.streaming.group import GroupMembership, RebalanceListener
+from pipeline.streaming.outbox import writes_of
 from pipeline.streaming.stage import Chunk, Stage, StateCorrupted
 from pipeline.streaming.task import PartitionTask
 from pipeline.streaming.task_manager import TaskManager
@@ -180,7 +181,7 @@ class CommitLoop:
             self.reached("begun")
         assert self._producer
         self._sent = len(self._uncommitted)
-        self._producer.write(write for chunk in unsent for write in chunk.outbox.writes)
+        self._producer.write(writes_of([chunk.outbox for chunk in unsent]))
 
     def _current_producer(self) -> TransactionalProducer:
         member_id = self._clients.member.id

@@ -17,7 +17,7 @@ from pipeline.kafka.records import TopicPartition, runs, topic_partition_of
 from pipeline.settings import Settings
 
 _STEP = 256  # records per call of `consume`: few, since each may be a megabyte
-_PAUSE_SECONDS, _BUSY_PAUSE_SECONDS = 0.05, 0.002  # between calls that find the queue empty
+_PAUSE_SECONDS, _BUSY_PAUSE_SECONDS = 0.02, 0.002  # between calls that find the queue empty
 
 
 class FetchedRecords(NamedTuple):

@@ -1,6 +1,6 @@
 """The header of a `scored` record that says which input record each of its entries came from.
 
-It holds a version, the partition, the length of the topic's name, the name, and an offset for each entry.
+It holds a version, the length of the topic's name, the name, and a partition and an offset for each entry.
 """
 
 import itertools
@@ -9,17 +9,17 @@ import struct
 import numpy as np
 from confluent_kafka import Message
 
-from pipeline.columnar.spans import Ints
+from pipeline.context.events import StructArray
 from pipeline.kafka.records import Headers, TopicPartition, headers_of
 
-_NAME, _VERSION, _HEAD, _OFFSET = "origins", 1, struct.Struct("<BIB"), np.dtype("<i8")
-FIXED_BYTES, ENTRY_BYTES = 300, _OFFSET.itemsize
+PLACE = np.dtype([("partition", "<u4"), ("offset", "<i8")])
+FIXED_BYTES, ENTRY_BYTES = 300, PLACE.itemsize
+_NAME, _VERSION, _HEAD = "origins", 1, struct.Struct("<BB")
 
 
-def headers(tp: TopicPartition, offsets: Ints, bounds: list[int]) -> list[Headers]:
-    """One for each record. `offsets` are those of all entries, and `bounds` where each record's begin, and the last's end."""
-    topic, packed = tp.topic.encode(), offsets.astype(_OFFSET).tobytes()
-    head = _HEAD.pack(_VERSION, tp.partition, len(topic)) + topic
+def headers(topic: str, places: StructArray, bounds: list[int]) -> list[Headers]:
+    """One for each record. `places` are those of all entries, and `bounds` where each record's begin, and the last's end."""
+    head, packed = _HEAD.pack(_VERSION, len(topic.encode())) + topic.encode(), places.tobytes()
     return [[(_NAME, head + packed[a * ENTRY_BYTES : b * ENTRY_BYTES])] for a, b in itertools.pairwise(bounds)]
 
 
@@ -27,8 +27,8 @@ def origin_of(record: Message, entry: int) -> tuple[TopicPartition, int] | None:
     """An entry's input partition and offset, or None if the record has no such header."""
     value = headers_of(record).get(_NAME, b"")
     try:
-        version, partition, length = _HEAD.unpack_from(value)
-        (offset,) = struct.unpack_from("<q", value, _HEAD.size + length + entry * ENTRY_BYTES)
+        version, length = _HEAD.unpack_from(value)
+        partition, offset = struct.unpack_from("<Iq", value, _HEAD.size + length + entry * ENTRY_BYTES)
     except struct.error:
         return None
     topic = value[_HEAD.size : _HEAD.size + length].decode(errors="replace")

@@ -1,6 +1,6 @@
 """The writes that processing a chunk adds to the transaction."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -9,6 +9,8 @@ from pipeline.kafka.dead_letters import DeadLetter
 from pipeline.kafka.records import OVERHEAD, Headers, Write
 from pipeline.kafka.topics import Topic
 from pipeline.streaming import metrics
+from pipeline.streaming.repartition import RoutedEntries, repartitioned
+from pipeline.streaming.scored_format import largest_value
 
 BY_KEY = -1  # in place of a partition: murmur2 of the key, over the topic's own partitions
 _LARGEST_RECORD = 1 << 20  # a consumer fetches whole batches, and this is the size that clients expect
@@ -24,6 +26,7 @@ class Outbox:
     def __init__(self, topics: Mapping[str, Topic]) -> None:
         self.topics = topics
         self.writes: list[Write] = []
+        self.entries: list[RoutedEntries] = []
         self.once_committed: list[Callable[[], None]] = []
 
     def limit(self, name: str) -> int:
@@ -32,7 +35,7 @@ class Outbox:
     def add(
         self,
         name: str,
-        partition: int | list[int],
+        partition: int,
         keys: Spans,
         values: Spans,
         headers: Sequence[Headers] | None = None,
@@ -41,10 +44,15 @@ class Outbox:
         counting headers.
         """
         if values.size:
-            largest = OVERHEAD + int(np.max(keys.ends - keys.starts + values.ends - values.starts))
-            if largest > (limit := self.limit(name)):
-                raise RecordTooLarge(f"a record of {largest:,} bytes is too large for a topic that takes {limit:,}")
+            self._check_size(name, int(np.max(keys.ends - keys.starts + values.ends - values.starts)))
             self.writes.append(Write(self.topics[name].name, partition, keys, values, headers))
+
+    def add_entries(self, entries: RoutedEntries) -> None:
+        """Queue entries for `scored`. Raises RecordTooLarge."""
+        if len(entries.offsets):
+            if len(entries.scored.data) > self.limit("scored") // 2:  # else all together fit
+                self._check_size("scored", largest_value(entries.scored))
+            self.entries.append(entries)
 
     def dead_letter(self, letters: Sequence[DeadLetter]) -> None:
         if letters:
@@ -56,4 +64,17 @@ class Outbox:
 
     def merge(self, other: "Outbox") -> None:
         self.writes += other.writes
+        self.entries += other.entries
         self.once_committed += other.once_committed
+
+    def _check_size(self, name: str, size: int) -> None:
+        if OVERHEAD + size > (limit := self.limit(name)):
+            raise RecordTooLarge(f"a record of {OVERHEAD + size:,} bytes is too large for a topic that takes {limit:,}")
+
+
+def writes_of(outboxes: Sequence[Outbox]) -> Iterator[Write]:
+    """All that some outboxes hold, in their order for each topic."""
+    for outbox in outboxes:
+        yield from outbox.writes
+    if entries := [part for outbox in outboxes for part in outbox.entries]:
+        yield from repartitioned(entries, outboxes[0].topics["scored"], outboxes[0].limit("scored"))

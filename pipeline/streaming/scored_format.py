@@ -41,6 +41,13 @@ def pack(
     return Spans(read_only(data), cuts[:-1], cuts[1:]), firsts.tolist()
 
 
+def largest_value(scored: Scored) -> int:
+    """The size of a value that holds only the largest entry. The entries' texts must follow each other, as `route` has them."""
+    return (
+        _HEAD.size + len(scored.model) + _ENTRY_BYTES + int(np.diff(scored.texts["at"], append=len(scored.data)).max())
+    )
+
+
 def unpack(values: Spans) -> Iterator[tuple[slice, Scored | None]]:
     """Yield runs of records that share a model, with their entries; or one record with None, if it is not valid."""
     first = 0

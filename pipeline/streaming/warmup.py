@@ -15,6 +15,7 @@ from pipeline.streaming import metrics
 from pipeline.streaming.classifier_stage import ClassifierStage
 from pipeline.streaming.context_stage import ContextStage
 from pipeline.streaming.counters import ResultCounters
+from pipeline.streaming.outbox import writes_of
 from pipeline.streaming.samples import COMMENT, TOPICS, sample_chunk
 
 
@@ -23,7 +24,7 @@ def sentiment(settings: Settings) -> Model:
     Intake(settings)
     plain, model = msgspec.structs.replace(settings, field=(), where=()), load_model(settings.model)
     ClassifierStage(plain, TOPICS, model).process(first := sample_chunk(COMMENT))
-    second = sample_chunk(*first.outbox.writes[0].values.items(), topic="scored")
+    second = sample_chunk(*next(writes_of([first.outbox] * 2)).values.items(), topic="scored")
     ContextStage(plain, TOPICS, {0: PartitionState(plain)}).process(second)
     metrics.RESULTS.counters = ResultCounters(settings.keyword[:1])
     for action in second.outbox.once_committed:

@@ -35,6 +35,7 @@ from pipeline.streaming import metrics
 from pipeline.streaming.classifier_stage import ClassifierStage
 from pipeline.streaming.context_stage import ContextStage
 from pipeline.streaming.counters import ResultCounters
+from pipeline.streaming.outbox import writes_of
 from pipeline.streaming.samples import TOPICS, sample_chunk
 from tests.support import made_up, seeded
 
@@ -77,7 +78,7 @@ def corrected(values, state=None):
 
 
 def written(outbox, topic, part="values"):
-    return [item for write in outbox.writes if write.topic == topic for item in getattr(write, part).items()]
+    return [item for write in writes_of([outbox]) if write.topic == topic for item in getattr(write, part).items()]
 
 
 @pytest.fixture(scope="module", autouse=True)

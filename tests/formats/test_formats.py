@@ -21,7 +21,6 @@ from pipeline.job.results import encode_results
 from pipeline.job.stages import Scorer
 from pipeline.kafka import checkpoints
 from pipeline.kafka.checkpoints import Checkpoint, Layout
-from pipeline.kafka.records import TopicPartition
 from pipeline.settings import Settings
 from pipeline.streaming import origins
 from pipeline.streaming.samples import TOPICS, sample_chunk
@@ -111,8 +110,8 @@ def test_checkpoints_of_version_2_and_no_later():
 
 
 def test_origins():
-    golden = [("origins", bytes.fromhex("01 03000000 02 696e 0500000000000000 0900000000000000"))]
-    assert origins.headers(TopicPartition("in", 3), np.array([5, 9]), [0, 2]) == [golden]
+    golden = [("origins", bytes.fromhex("01 02 696e 03000000 0500000000000000 03000000 0900000000000000"))]
+    assert origins.headers("in", np.array([(3, 5), (3, 9)], origins.PLACE), [0, 2]) == [golden]
     assert [origins.origin_of(Message(headers=golden), entry) for entry in (1, 2)] == [(("in", 3), 9), None]
 
 

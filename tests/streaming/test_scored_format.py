@@ -1,13 +1,17 @@
 import numpy as np
 import pytest
+from confluent_kafka import Message
 from hypothesis import given
 from hypothesis import strategies as st
 
 from pipeline.columnar.spans import Spans
 from pipeline.errors import SettingsError
 from pipeline.job.stages import Scorer
-from pipeline.kafka.records import OVERHEAD
+from pipeline.kafka.records import OVERHEAD, TopicPartition
+from pipeline.kafka.topics import Topic
 from pipeline.settings import Settings
+from pipeline.streaming import origins
+from pipeline.streaming.repartition import RoutedEntries, repartitioned
 from pipeline.streaming.scored_format import pack, unpack
 from tests.support import batch_of, made_up, seeded
 
@@ -53,3 +57,22 @@ def test_a_record_with_a_model_name_that_we_would_not_write_is_not_ours(name):
 def test_a_newer_format_is_refused():
     with pytest.raises(SettingsError, match="upgrade"):
         list(unpack(Spans.of([b"MVS\x03" + bytes(20)])))
+
+
+def test_the_entries_of_several_input_partitions_share_records_and_keep_their_order_and_origins():
+    scorer, parts = Scorer(Settings(model="fast", partitions=3)), []
+    for number in range(5):
+        comments = [comment | {"id": f"{number}:{row}"} for row, comment in enumerate(made_up(40, seed=number))]
+        scored, partitions, rows = scorer.score(batch_of(*comments))[0]
+        parts.append(RoutedEntries(scored, partitions, TopicPartition("in", number), rows))
+    (write,) = repartitioned(parts, Topic("scored", "", 3, 0), 1 << 20)
+    assert write.partition == [0, 1, 2]
+    found = []
+    for row, headers in enumerate(write.headers):
+        ((_, scored),) = unpack(write.values.take(slice(row, row + 1)))
+        places = [origins.origin_of(Message(headers=headers), entry) for entry in range(len(scored.events))]
+        assert places == sorted(places)
+        for entry in np.flatnonzero(scored.events["is_primary"]).tolist():
+            found.append(scored.part(entry, "id").decode())
+            assert found[-1] == f"{places[entry][0].partition}:{places[entry][1]}"
+    assert len(set(found)) == len(found) == 200
