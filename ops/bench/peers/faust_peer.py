@@ -1,9 +1,11 @@
 """Stock Faust: at least once, with `take` for batches, a topic between the stages, and a table."""
 
+import asyncio
 import os
 from collections.abc import AsyncIterable
 
 import faust
+from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 from common import BATCH, INPUT, OUTPUT, SERVERS, calm_the_collector, classifier, corrected
 
 score = classifier()
@@ -36,6 +38,17 @@ async def correct(comments: AsyncIterable[dict]) -> None:
         await results.send(key=comment["thread"], value=value)
 
 
+async def make_topics() -> None:
+    """Left to make them itself, Faust may ask for them before the broker has them, and then waits for ever."""
+    admin = AIOKafkaAdminClient(bootstrap_servers=SERVERS)
+    await admin.start()
+    changelog = NewTopic(f"{OUTPUT}-faust-threads-changelog", 4, 1, topic_configs={"cleanup.policy": "compact"})
+    await admin.create_topics([NewTopic(f"{OUTPUT}-scored", 4, 1), changelog])
+    await asyncio.sleep(1)
+    await admin.close()
+
+
 if __name__ == "__main__":
+    asyncio.new_event_loop().run_until_complete(make_topics())
     calm_the_collector()
     app.main()
