@@ -38,7 +38,7 @@ def broker() -> Iterator[LocalKafka]:
 
 def corpus_comments(name: str, thread: Callable[[int, str], str] = lambda number, own: own) -> Comments:
     """A corpus's rows over and over, with an id, a text and a thread."""
-    rows = [(row["text"], row["thread"]) for row in corpora.rows(name)]
+    rows = [(row["text"], row.get("thread")) for row in corpora.rows(name)]
 
     def record(number: int) -> bytes:
         text, own = rows[number % len(rows)]

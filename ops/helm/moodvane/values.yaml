@@ -26,7 +26,7 @@ volumeMounts: []
 
 # For `general`. With `aspects: true`, add the memory of an aspect worker (docs/operating.md#sizing).
 resources:
-  requests: {cpu: 250m, memory: 700Mi}
+  requests: {cpu: 250m, memory: 500Mi}
   limits: {memory: 2Gi}
 
 terminationGracePeriodSeconds: 30 # a worker takes up to 10 s for its last commit
