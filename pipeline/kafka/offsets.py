@@ -6,7 +6,7 @@ from concurrent.futures import Future
 from typing import Any
 
 import confluent_kafka
-from confluent_kafka import IsolationLevel, KafkaError, KafkaException, TopicCollection
+from confluent_kafka import OFFSET_INVALID, IsolationLevel, KafkaError, KafkaException, TopicCollection
 from confluent_kafka.admin import OffsetSpec
 
 from pipeline.errors import TryAgain
@@ -76,12 +76,16 @@ class OffsetLookup:
         self, tps: Collection[TopicPartition], spec: OffsetSpec, level: IsolationLevel
     ) -> tuple[Offsets, Exception | None]:
         self._admin.poll(0)
-        wanted, found, problem = {confluent_kafka.TopicPartition(*tp): spec for tp in tps}, {}, None
+        wanted, found = {confluent_kafka.TopicPartition(*tp): spec for tp in tps}, {}
+        problem: Exception | None = None
         asked = self._admin.list_offsets(wanted, isolation_level=level, request_timeout=_ATTEMPT_SECONDS) if tps else {}
         for key, answer in asked.items():
             tp = TopicPartition(key.topic, key.partition)
             try:
-                found[tp] = answer.result().offset
+                if (offset := answer.result().offset) == OFFSET_INVALID:  # with no error, if the connection was cut
+                    problem = TryAgain(f"Kafka gave no offset for {tp}")
+                else:
+                    found[tp] = offset
             except KafkaException as error:
                 problem = failure(error.args[0], str(tp))
         return found, problem

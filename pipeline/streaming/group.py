@@ -4,6 +4,7 @@ That assignor evens out only each member's total, so one worker could get all th
 the cheap ones. A worker therefore joins as several members, each for other topics.
 """
 
+import contextlib
 import logging
 import time
 from collections.abc import Collection, Mapping
@@ -79,6 +80,9 @@ class GroupMembership:
 
     def leave(self) -> None:
         """Leave the group. The listener's `revoked` is called first."""
+        # One that is still subscribed would join the rebalance that another's leaving starts, and then fail to leave.
+        for member in self._members:
+            member.unsubscribe()
         for member in self._members:
             member.leave()
 
@@ -151,6 +155,10 @@ class _Member:
             if errors := [each.error for each in found if each.error]:
                 raise KafkaException(errors[0])
         return {tp: each.metadata for tp, each in zip(_topic_partitions(found), found, strict=True)}
+
+    def unsubscribe(self) -> None:
+        with contextlib.suppress(KafkaException):  # one that has failed for good can only be closed
+            self._consumer.unsubscribe()
 
     def leave(self) -> None:
         self._consumer.close()

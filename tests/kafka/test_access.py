@@ -10,7 +10,7 @@ from types import SimpleNamespace
 
 import pytest
 import trustme
-from confluent_kafka.admin import AclBinding, NewTopic
+from confluent_kafka.admin import AclBinding, AclBindingFilter, NewTopic
 from cryptography.hazmat.primitives import serialization
 
 from pipeline.errors import SettingsError
@@ -190,6 +190,13 @@ def test_the_printed_acls_are_enough_on_the_printed_topics(secured, prefix):
         assert len(json_lines(moodvane("tail", *site.flags, *flags, "--from-start", "--count", 2, env=env).stdout)) == 2
         eventually(lambda: site.first_offsets("scored") > 0)  # what was committed before this start is purged
         assert "WARNING" not in run.log
+    # The ACLs that were printed before there was a topic for replays are enough for all else.
+    only_replays = AclBindingFilter("topic", site.topic("replays"), "literal", None, None, "any", "any")
+    site.admin.delete_acls([only_replays])[only_replays].result()
+    eventually(lambda: moodvane("replay", "--dry-run", *site.flags, *flags, env=env).returncode)
+    with site.running(*flags, env=env) as run:
+        assert "dead letters cannot be replayed" in run.log
+        assert json_lines(moodvane("status", *site.flags, *flags, env=env).stdout)[0]["workers"]
     assert len(moodvane("topics", "--script").stdout.splitlines()) == len(needs)
 
 
