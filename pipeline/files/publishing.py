@@ -12,13 +12,13 @@ from pipeline.files.reading import STANDARD_INPUT, open_source
 from pipeline.files.scoring import OnDropped
 from pipeline.files.spool import Spool
 from pipeline.intake.comments import Batch, Comments, Intake
+from pipeline.intake.json_parts import members_of
 from pipeline.intake.times import NO_TIME
 from pipeline.kafka.publish import input_topic, largest_comment, publish
 from pipeline.settings import Settings
 from pipeline.system.terminal import say
 
 _STEP_BYTES = 2 << 20
-_members = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 Outgoing = tuple[Spans, Spans, Ints]  # threads, records and times
 
 
@@ -53,7 +53,7 @@ def _with_usual_names(comments: Comments, names: list[str]) -> Spans:
     documents = enumerate(comments.carried.items())
     return Spans.of(
         [
-            msgspec.json.encode(_members(old or b"") | {name: columns[name][row] for name in names})
+            msgspec.json.encode(members_of(old or b"") | {name: columns[name][row] for name in names})
             for row, old in documents
         ]
     )

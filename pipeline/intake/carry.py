@@ -9,11 +9,11 @@ from msgspec import Raw
 from pipeline.columnar.spans import Spans, read_only
 from pipeline.errors import SettingsError
 from pipeline.intake.fields import URL, Fields, paths_in
+from pipeline.intake.json_parts import members_of
 from pipeline.intake.redaction import masked, masked_json, pseudonym
 from pipeline.settings import Settings
 
 _EMPTY = read_only(b"{}")
-_members = msgspec.json.Decoder(dict[str, Raw]).decode
 
 
 class Carry:
@@ -79,7 +79,7 @@ def _changed(column: Spans, change: Callable[[str], str | None]) -> Spans:
 
 def _narrow(document: bytes | Raw, paths: list[str]) -> dict[str, object]:
     kept: dict[str, object] = {}
-    for key, value in _members(document).items():
+    for key, value in members_of(document).items():
         inner = [path[len(key) + 1 :] for path in paths if path.startswith(key + ".")]
         if key in paths:
             kept[key] = value

@@ -14,12 +14,13 @@ from pipeline.columnar.spans import Bytes, Ints, Spans, read_only
 from pipeline.intake.carry import Carry, empty_documents
 from pipeline.intake.fields import URL, Fields, as_text
 from pipeline.intake.file_times import FileTimeParser
+from pipeline.intake.json_parts import UNDECODABLE
 from pipeline.intake.rejects import Reject, diagnose
 from pipeline.intake.times import UNREADABLE, parse_times
 from pipeline.messages import MAX_COMMENT_BYTES, MAX_NAME_BYTES
 from pipeline.settings import Settings
 
-_UNDECODABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError, TypeError)
+_UNDECODABLE = (*UNDECODABLE, TypeError)  # a record without a value raises the last
 _ESCAPES = re.compile(rb"\\(?:ud[89ab]..\\ud[c-f]..|(ud[89a-f][0-9a-f]{2})|.)", re.IGNORECASE)
 _PLAIN = {str, type(None)}
 

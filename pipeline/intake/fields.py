@@ -10,6 +10,7 @@ import msgspec
 from msgspec import UNSET
 
 from pipeline.errors import SettingsError
+from pipeline.intake.json_parts import UNDECODABLE
 
 FIELDS = ("text", "id", "thread", "timestamp")
 LABEL_FIELDS = ("label", "stars")  # fields that only `train` and `evaluate` read
@@ -92,7 +93,7 @@ class Fields:
     def decode_or_nothing(self, document: bytes) -> Any:
         try:
             return self.decode(document)
-        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+        except UNDECODABLE:
             return self.nothing
 
     def column(self, name: str, records: Sequence[Any]) -> list[Any]:

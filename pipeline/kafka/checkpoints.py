@@ -10,12 +10,13 @@ from typing import TypeVar
 
 import msgspec
 
+from pipeline.columnar.spans import Spans
 from pipeline.errors import SettingsError
 from pipeline.kafka.reader import RangeReader
-from pipeline.kafka.records import TopicPartition
+from pipeline.kafka.records import TopicPartition, Write
 from pipeline.kafka.topics import Topic, is_another_topic
 
-PARTITION = 0  # always, so that adding partitions to the topic cannot hide a checkpoint
+_PARTITION = 0  # always, so that adding partitions to the topic cannot hide a checkpoint
 
 
 class Stored(msgspec.Struct, kw_only=True):
@@ -73,12 +74,17 @@ def from_metadata(metadata: str | None, topics: Mapping[str, Topic]) -> Checkpoi
     return None if stale else decode(bytes(found.checkpoint), Checkpoint)
 
 
+def as_write(records: Mapping[str, Stored | Checkpoint], topics: Mapping[str, Topic]) -> Write:
+    keys, values = Spans.of(list(records)), Spans.of([msgspec.json.encode(value) for value in records.values()])
+    return Write(topics["checkpoints"].name, _PARTITION, keys, values)
+
+
 def read(reader: RangeReader, topics: Mapping[str, Topic], keys: Collection[str], *, wait: bool) -> dict[str, bytes]:
     """The last committed values of those keys that have one. It searches back from the end, in growing steps.
 
     Without `wait` it reads only up to the first open transaction.
     """
-    tp = TopicPartition(topics["checkpoints"].name, PARTITION)
+    tp = TopicPartition(topics["checkpoints"].name, _PARTITION)
     if not keys:
         return {}
     unread, step, wanted = reader.offset_ranges([tp], wait=wait)[tp], 20_000, {key.encode() for key in keys}

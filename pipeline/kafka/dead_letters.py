@@ -5,12 +5,19 @@ from typing import Any, NamedTuple, Self
 from confluent_kafka import Message
 
 from pipeline.intake.rejects import Reject
-from pipeline.kafka.records import OVERHEAD, SCHEMA_HEADER, Headers, TopicPartition, headers_of
+from pipeline.kafka.records import (
+    INPUT_TIME_HEADER,
+    OVERHEAD,
+    SCHEMA_HEADER,
+    Headers,
+    TopicPartition,
+    headers_of,
+    number_in,
+)
 
-_HEADER, _TIME_HEADER = "__streams.errors.", "input_time_ms"
+_HEADER = "__streams.errors."
 _HEADER_FRAME = 6  # the most bytes that a header's two lengths take
 _NOTE_BYTES = 300  # room in the message to say that the record was truncated
-_CUT = "; this copy is cut, and the whole is at "
 
 
 def only_for(stage: str, reject: Reject) -> Reject:
@@ -41,11 +48,8 @@ class DeadLetter(NamedTuple):
         def text(name: str) -> Any:
             return headers.get(_HEADER + name, b"").decode(errors="replace")
 
-        def number(name: str, otherwise: int = -1) -> int:
-            return int(digits) if (digits := headers.get(name, b"")).isdigit() and len(digits) < 19 else otherwise
-
-        place = text("topic"), number(_HEADER + "partition"), number(_HEADER + "offset")
-        time_ms, schema = number(_TIME_HEADER, message.timestamp()[1]), headers.get(SCHEMA_HEADER)
+        place = text("topic"), number_in(headers, _HEADER + "partition", -1), number_in(headers, _HEADER + "offset", -1)
+        time_ms, schema = number_in(headers, INPUT_TIME_HEADER, message.timestamp()[1]), headers.get(SCHEMA_HEADER)
         return cls(Reject(text("exception"), text("message")), *place, message.key(), message.value(), time_ms, schema)
 
     @property
@@ -77,7 +81,7 @@ class DeadLetter(NamedTuple):
         }
 
     def _note(self) -> str:
-        return f"{_CUT}offset {self.offset} of partition {self.partition} of {self.topic}"
+        return f"; this copy is cut, and the whole is at offset {self.offset} of partition {self.partition} of {self.topic}"
 
     def _headers(self, message: str) -> Headers:
         about = {
@@ -88,5 +92,5 @@ class DeadLetter(NamedTuple):
             "offset": self.offset,
         }
         headers = [(_HEADER + name, str(value).encode(errors="replace")) for name, value in about.items()]
-        headers += [(_TIME_HEADER, b"%d" % self.time_ms)] if self.time_ms >= 0 else []
+        headers += [(INPUT_TIME_HEADER, b"%d" % self.time_ms)] if self.time_ms >= 0 else []
         return headers + ([(SCHEMA_HEADER, self.schema)] if self.schema else [])

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from pipeline.kafka.admin import admin_client
 from pipeline.kafka.records import TopicPartition
-from pipeline.kafka.topics import CONFIGS
+from pipeline.kafka.topics import written_topics
 from pipeline.settings import Settings
 
 
@@ -36,5 +36,4 @@ def describe_group(settings: Settings, job: str) -> Group:
 def foreign_input(settings: Settings, group: Group) -> str | None:
     """The --input-topic that the workers read in place of PREFIX.comments or, if none is running, have always read."""
     read = {topic for member in group.members for topic in member.partitions} or {tp.topic for tp in group.offsets}
-    others = read - {f"{settings.prefix}.{name}" for name in CONFIGS}
-    return None if f"{settings.prefix}.comments" in read else min(others, default=None)
+    return None if f"{settings.prefix}.comments" in read else min(read - written_topics(settings.prefix), default=None)

@@ -11,7 +11,7 @@ from pipeline.kafka.checkpoints import Stored
 from pipeline.kafka.dead_letters import DeadLetter
 from pipeline.kafka.reader import RangeReader
 from pipeline.kafka.records import TopicPartition
-from pipeline.kafka.topics import CONFIGS, Topic, is_another_topic
+from pipeline.kafka.topics import Topic, is_another_topic, written_topics
 from pipeline.settings import Settings
 
 
@@ -29,9 +29,8 @@ def ledger_key(tp: TopicPartition) -> str:
 
 def can_be_replayed(letter: DeadLetter, settings: Settings) -> bool:
     """Whether it holds a whole input record. Others hold an alert, a cut copy, or only the news of a loss."""
-    internal = {f"{settings.prefix}.{name}" for name in CONFIGS.keys() - {"comments"}}
-    has_origin = letter.topic and letter.topic not in internal and min(letter.partition, letter.offset) >= 0
-    return bool(has_origin) and letter.value is not None and not letter.is_cut
+    is_input = bool(letter.topic) and letter.topic not in written_topics(settings.prefix)
+    return is_input and min(letter.partition, letter.offset) >= 0 and letter.value is not None and not letter.is_cut
 
 
 class OpenLetters:

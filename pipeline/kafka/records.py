@@ -1,7 +1,7 @@
 """Kafka's records in columns, as they are fetched and as they are written."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from operator import itemgetter
 from typing import NamedTuple, Self
 
@@ -12,6 +12,7 @@ from pipeline.columnar.spans import Ints, Spans
 
 OVERHEAD = 85  # the most bytes that a batch of one record adds to the record's key, value and headers
 SCHEMA_HEADER = "__value_schema_id"  # where Confluent's serializers may put the id, in place of a prefix
+INPUT_TIME_HEADER = "input_time_ms"  # on a dead letter or an alert: the Kafka timestamp of the record that caused it
 
 Headers = list[tuple[str, bytes]]
 
@@ -64,6 +65,11 @@ class Write(NamedTuple):
 
 def headers_of(message: Message) -> dict[str, bytes]:
     return {name: value for name, value in dict(message.headers() or ()).items() if isinstance(value, bytes)}
+
+
+def number_in(headers: Mapping[str, bytes], name: str, otherwise: int) -> int:
+    """A header's value, if it is a natural number that fits 64 bits."""
+    return int(digits) if (digits := headers.get(name, b"")).isdigit() and len(digits) < 19 else otherwise
 
 
 def topic_partition_of(message: Message) -> TopicPartition:

@@ -8,8 +8,6 @@ from collections import Counter
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
-import msgspec
-
 from pipeline.columnar.spans import Spans
 from pipeline.errors import Fenced, SettingsError, TryAgain
 from pipeline.kafka import checkpoints, clients, topics
@@ -71,8 +69,7 @@ class _Closer:
                 copies.append(letter)
                 size += len(letter.key or b"") + len(letter.value or b"")
             if size > _TRANSACTION_BYTES or offset == batch[-1][0]:
-                entry = Spans.of([ledger_key(tp)]), Spans.of([msgspec.json.encode(ledger)])
-                self._commit(copies, Write(self._topics["checkpoints"].name, checkpoints.PARTITION, *entry))
+                self._commit(copies, checkpoints.as_write({ledger_key(tp): ledger}, self._topics))
                 copies, size = [], 0
 
     def _commit(self, copies: list[DeadLetter], ledger: Write) -> None:

@@ -1,6 +1,7 @@
 """The pipeline's topics: their required configs, creating those that are missing, and refusing those that are unsafe."""
 
 import contextlib
+import functools
 import logging
 import time
 from collections.abc import Collection, Iterable, Mapping
@@ -60,7 +61,7 @@ class Topic(NamedTuple):
 def ensure(settings: Settings, names: Iterable[str] = CORE_TOPICS) -> dict[str, Topic]:
     """The topics of these short names, made if need be. Raises SettingsError where one would lose or corrupt data."""
     wanted = {settings.topic(name): name for name in names}
-    if settings.input_topic in {f"{settings.prefix}.{name}" for name in CONFIGS.keys() - {"comments"}}:
+    if settings.input_topic in written_topics(settings.prefix):
         raise SettingsError(f"--input-topic {settings.input_topic} is a topic that the pipeline writes")
     with admin_client(settings) as admin:
         found = _metadata(admin, wanted)
@@ -91,6 +92,12 @@ def existing(settings: Settings, names: Collection[str], configs: bool = False) 
     if missing := [settings.topic(name) for name in names if name not in found]:
         raise SettingsError(f"there is no topic {missing[0]} on {settings.brokers}: `moodvane run` makes it")
     return found
+
+
+@functools.cache
+def written_topics(prefix: str) -> frozenset[str]:
+    """The full names of the topics that the pipeline writes: all but its input."""
+    return frozenset(f"{prefix}.{name}" for name in CONFIGS if name != "comments")
 
 
 def topic_partitions_of(settings: Settings, name: str) -> list[TopicPartition]:

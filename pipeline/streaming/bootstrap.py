@@ -5,9 +5,6 @@ import random
 import time
 from collections.abc import Mapping
 
-import msgspec
-
-from pipeline.columnar.spans import Spans
 from pipeline.errors import AccessDenied, Fenced, SettingsError, TryAgain
 from pipeline.intake.times import parse_time
 from pipeline.kafka import checkpoints, clients
@@ -15,7 +12,6 @@ from pipeline.kafka.checkpoints import Checkpoint, Layout, Stored
 from pipeline.kafka.offsets import OffsetLookup, Offsets
 from pipeline.kafka.profiles import Profile, profile_key
 from pipeline.kafka.reader import RangeReader
-from pipeline.kafka.records import Write
 from pipeline.kafka.topics import CORE_TOPICS, Topic, ensure
 from pipeline.kafka.transactions import TransactionalProducer
 from pipeline.settings import Settings
@@ -71,9 +67,8 @@ def _store_missing(
     """Store the first checkpoints in a transaction. It fences any other worker doing the same before it reads what is there."""
     producer = TransactionalProducer(settings, f"{settings.prefix}.setup", topics["checkpoints"].limit)
     if records := _missing(settings, reader, topics, stage, profile, wait=True):
-        keys, values = Spans.of(list(records)), Spans.of([msgspec.json.encode(value) for value in records.values()])
         producer.begin()
-        producer.write([Write(topics["checkpoints"].name, checkpoints.PARTITION, keys, values)])
+        producer.write([checkpoints.as_write(records, topics)])
         producer.commit()
 
 

@@ -6,12 +6,9 @@ from collections.abc import Callable, Mapping
 from concurrent.futures import wait
 from typing import NamedTuple
 
-import msgspec
-
-from pipeline.columnar.spans import Spans
 from pipeline.errors import Fenced, TryAgain
 from pipeline.kafka import checkpoints
-from pipeline.kafka.records import TopicPartition, Write
+from pipeline.kafka.records import TopicPartition
 from pipeline.kafka.topics import Topic, is_another_topic
 from pipeline.kafka.transactions import Rebalanced, TransactionalProducer
 from pipeline.streaming import metrics
@@ -197,7 +194,8 @@ class CommitLoop:
         # 1. Write each partition's checkpoint, and ask meanwhile whether the input topic is still the same one.
         inputs = {task.tp.topic: task.written.topic_id for task in changed if task.source == "comments"}
         answers = {topic: self._clients.topic_id(topic) for topic, known in inputs.items() if known}
-        producer.write([self._checkpoints(changed)])
+        written = {checkpoints.key_of(task.stage.name, task.tp): task.written for task in changed}
+        producer.write([checkpoints.as_write(written, self._topics)])
         self.reached("written")
         # 2. Add the offsets. Kafka takes them only from a member of the group's current generation.
         offsets = {t.tp: (t.written.offset, checkpoints.as_metadata(t.written, self._topics)) for t in changed}
@@ -219,11 +217,6 @@ class CommitLoop:
         self._policy.committed(self._clock())
         self._count(changed, done)
         self._current_producer()  # replaces it now if need be
-
-    def _checkpoints(self, tasks: list[PartitionTask]) -> Write:
-        keys = Spans.of([checkpoints.key_of(task.stage.name, task.tp) for task in tasks])
-        values = Spans.of([msgspec.json.encode(task.written) for task in tasks])
-        return Write(self._topics["checkpoints"].name, checkpoints.PARTITION, keys, values)
 
     def _count(self, changed: list[PartitionTask], done: list[Chunk]) -> None:
         now, stages = self._clock(), {task.stage for task in changed}

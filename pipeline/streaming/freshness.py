@@ -3,20 +3,17 @@
 from confluent_kafka import Message
 
 from pipeline.intake.times import NO_TIME
-from pipeline.kafka.records import Headers, headers_of
+from pipeline.kafka.records import INPUT_TIME_HEADER, Headers, headers_of, number_in
 from pipeline.messages import Alert
 from pipeline.settings import Settings
 
-_HEADER = "input_time_ms"  # on an alert: the Kafka timestamp of the record that set it off
-
 
 def input_time_header(time_ms: int) -> Headers:
-    return [] if time_ms == NO_TIME else [(_HEADER, b"%d" % time_ms)]
+    return [] if time_ms == NO_TIME else [(INPUT_TIME_HEADER, b"%d" % time_ms)]
 
 
 def input_time_of(alert: Message) -> int:
-    text = headers_of(alert).get(_HEADER, b"")
-    return int(text) if text.isdigit() and len(text) < 19 else NO_TIME
+    return number_in(headers_of(alert), INPUT_TIME_HEADER, NO_TIME)
 
 
 class Freshness:

@@ -54,8 +54,9 @@ class GroupMembership:
         return self._members[0].id if all(member.id for member in self._members) else ""
 
     def join(self, topics: list[str], listener: RebalanceListener) -> None:
-        apart = [[topic] for topic in map(self._settings.topic, ("comments", "scored")) if topic in topics]
-        for number, own in enumerate(filter(None, [*apart, [topic for topic in topics if [topic] not in apart]])):
+        costly = [topic for topic in topics if topic in map(self._settings.topic, ("comments", "scored"))]
+        shares = [[topic] for topic in costly] + [[topic for topic in topics if topic not in costly]]
+        for number, own in enumerate(filter(None, shares)):
             name = f"{self._worker}.{number}"
             self._members.append(_Member(self._settings, self._group, name, self._client_id, own))
         for member in self._members:  # all at once, so that they cost one rebalance

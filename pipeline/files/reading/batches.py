@@ -10,6 +10,7 @@ import numpy as np
 from pipeline.columnar.spans import Ints, Spans, read_only
 from pipeline.files.reading.streams import BLOCK
 from pipeline.intake.comments import Batch, Dropped
+from pipeline.intake.json_parts import UNDECODABLE
 from pipeline.intake.rejects import Reject
 from pipeline.intake.times import NO_TIME
 
@@ -50,7 +51,7 @@ def sample_of(batch: Batch) -> list[dict[str, Any]]:
     """A batch's first rows that are JSON objects."""
     rows = []
     for document in batch.values.take(slice(_SAMPLE_ROWS)).items():
-        with contextlib.suppress(msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+        with contextlib.suppress(*UNDECODABLE):
             rows.append(_decode_row(document or b""))
     return list(filter(None, rows))
 

@@ -12,9 +12,9 @@ from pipeline.files.reading.batches import Row, batched
 from pipeline.files.reading.streams import InputFile
 from pipeline.intake.comments import Batch, without_lone_surrogates
 from pipeline.intake.fields import starts_of
+from pipeline.intake.json_parts import UNDECODABLE, members_of
 from pipeline.intake.rejects import Reject
 
-_members = msgspec.json.Decoder(dict[str, Raw]).decode
 _items = msgspec.json.Decoder(list[Raw]).decode
 _ASSIGNMENT = re.compile(rb"\s*window\.YTD\.[\w.]+\s*=")  # how the files of a Twitter archive start
 
@@ -36,7 +36,7 @@ def document(stream: InputFile, encoding: str, records: str | None) -> Iterator[
             return
         rows = enumerate((row for top in tops for row in _walk(top, keys)), 1)
         yield from batched((_row(number, row, records) for number, row in rows), stream.origin)
-    except (msgspec.DecodeError, RecursionError, UnicodeDecodeError) as error:
+    except UNDECODABLE as error:
         byte = re.search(r"\(byte (\d+)\)", str(error))
         place = f", line {data.count(0x0A, 0, int(byte[1])) + 1}" if byte else ""
         raise InputError(f"{stream.name}{place}: not valid JSON, or cut off: {error}") from None
@@ -57,7 +57,7 @@ def _walk(value: Raw, keys: list[str]) -> Iterator[Raw | None]:
     elif not keys:
         yield value
     else:
-        members = _members(value) if start == ord("{") else {}
+        members = members_of(value) if start == ord("{") else {}
         for count, key in enumerate(starts_of(".".join(keys)), 1):
             if key in members:
                 yield from _walk(members[key], keys[count:])

@@ -14,13 +14,13 @@ from pipeline.errors import InputError
 from pipeline.files.reading import columns
 from pipeline.files.reading.batches import Row, Skipped, batched
 from pipeline.files.reading.quirks import QUIRKS, without_mojibake
-from pipeline.files.reading.recipes import UNDECODABLE, ExportRow, Recipe, recipes_for
+from pipeline.files.reading.recipes import ExportRow, Recipe, recipes_for
 from pipeline.intake.comments import Batch
 from pipeline.intake.fields import FIELDS, Fields, as_text
+from pipeline.intake.json_parts import UNDECODABLE, members_of
 from pipeline.settings import Settings
 
 _SAMPLE_VALUES, _STEP = 100, 2048
-_members = msgspec.json.Decoder(dict[str, Raw]).decode
 
 
 class Recognised(NamedTuple):
@@ -33,7 +33,7 @@ def recognise(first: Batch, settings: Settings, name: str, insist: bool) -> Reco
     values, names = [], set[str]()
     for value in first.values.take(slice(_SAMPLE_VALUES)).items():
         try:
-            names.update(_members(value or b""))
+            names.update(members_of(value or b""))
             values.append(Raw((value or b"").strip()))
         except UNDECODABLE:
             continue
@@ -129,7 +129,7 @@ class ExportReader:
                 yield number, documents[index]  # it was only to be repaired, or is a bad row
                 continue
             fields = self._resolved(row, {name: v for name, v in zip(names, values, strict=True) if v is not UNSET})
-            members = _members(documents[index]) if recipe.mojibake else row.members
+            members = members_of(documents[index]) if recipe.mojibake else row.members
             document = msgspec.json.encode(members | {n: v for n, v in fields.items() if v is not None or n in members})
             yield number, Skipped(document) if index in unwanted or self._is_no_comment(fields["text"]) else document
 

@@ -12,11 +12,10 @@ from msgspec import UNSET, Raw
 
 from pipeline.errors import SettingsError
 from pipeline.intake.fields import Fields, paths_in, starts_of
+from pipeline.intake.json_parts import UNDECODABLE, members_of
 
 NO_RECIPE = "none"
-UNDECODABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 _SAMPLE_ROWS = 100
-_members = msgspec.json.Decoder(dict[str, Raw]).decode
 _items = msgspec.json.Decoder(list[Raw]).decode
 
 
@@ -65,7 +64,7 @@ class Recipe(msgspec.Struct, kw_only=True, forbid_unknown_fields=True, dict=True
                 yield from self.rows(item, outer, False)
         if _start(value) != b"{":
             return
-        members = _members(value)
+        members = members_of(value)
         if (keys := _nested(members, self.inside)) and not (self._may_be_marked(members) and self._is_marked([value])):
             own = self._marks.column("thread", [self._marks.decode(value)])[0] if self.outer_thread else None
             for key in keys:
