@@ -42,7 +42,7 @@ def restore(kafka: LocalKafka, rows: int) -> None:
         print(f"restore: {_rows(port):,} rows in {seconds:.1f} s, in {job.peak_megabytes():.0f} MB", flush=True)
 
 
-def churn(kafka: LocalKafka, rounds: int = 8) -> None:
+def churn(kafka: LocalKafka, rounds: int = 30) -> None:
     """Ever new threads, which expire after 10 s, on a changelog that is cleaned in proportion."""
     port = free_port()
     with rig.running(kafka, rig.moodvane("--metrics-port", str(port), "--thread-days", str(10 / 86_400))) as job:

@@ -24,14 +24,17 @@ import platformdirs
 from numba.core import caching, serialize
 
 
+def _lasting_folder() -> Path:
+    """`NUMBA_CACHE_DIR` or the user's cache folder."""
+    return Path(numba.config.CACHE_DIR or platformdirs.user_cache_path("moodvane") / "kernels").absolute()
+
+
 @functools.cache
 def _folder() -> Path:
-    """`NUMBA_CACHE_DIR` or the user's cache folder.
-
-    numba uses only a folder that it can write to. For one that is read-only, as in a container, a temporary folder of
+    """numba uses only a folder that it can write to. For one that is read-only, as in a container, a temporary folder of
     links stands in.
     """
-    folder = Path(numba.config.CACHE_DIR or platformdirs.user_cache_path("moodvane") / "kernels").absolute()
+    folder = _lasting_folder()
     with contextlib.suppress(OSError):
         folder.mkdir(parents=True, exist_ok=True)
     if os.access(folder, os.W_OK):
@@ -90,6 +93,7 @@ class KernelCache(caching.FunctionCache):  # type: ignore[misc]
     """Each `variant` of a kernel, such as the one with bounds checks, has a folder of its own."""
 
     _impl_class = _Checksummed
+    has_grown = False  # whether this process has saved a kernel where the next one will find it
 
     def __init__(self, function: Any, variant: str) -> None:
         users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(_folder() / variant)
@@ -114,3 +118,4 @@ class KernelCache(caching.FunctionCache):  # type: ignore[misc]
     def save_overload(self, signature: Any, compiled: Any) -> None:
         with contextlib.suppress(OSError):  # a full disk only means compiling again next time
             super().save_overload(signature, compiled)
+            KernelCache.has_grown = _folder() == _lasting_folder()

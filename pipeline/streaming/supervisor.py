@@ -10,7 +10,7 @@ import time
 import msgspec
 
 from pipeline.settings import Settings
-from pipeline.streaming.worker_config import DENIED, REFUSED, WorkerConfig
+from pipeline.streaming.worker_config import COMPILED, DENIED, REFUSED, WorkerConfig
 
 log = logging.getLogger(__name__)
 
@@ -63,7 +63,8 @@ class Supervisor:
         while True:
             began = time.monotonic()
             config = WorkerConfig(self._settings, index, restarts, self._timeout, self._quiet)
-            status = await self._run_once(config, started)
+            if (status := await self._run_once(config, started)) == COMPILED:
+                status = await self._run_once(msgspec.structs.replace(config, has_compiled=True), started)
             if (status == REFUSED and config.job == "sentiment") or (status > 0 and not started.is_set()):
                 raise WorkerRefused
             pause = 0.5 if time.monotonic() - began > 30 else min(_LONGEST_PAUSE, max(0.5, 2 * pause))

@@ -14,6 +14,7 @@ import msgspec
 import uvloop
 from prometheus_client import REGISTRY
 
+from pipeline.columnar.kernel_cache import KernelCache
 from pipeline.errors import AccessDenied, MoodvaneError, TryAgain
 from pipeline.kafka import registry
 from pipeline.kafka.profiles import Profile, profile_of
@@ -29,7 +30,7 @@ from pipeline.streaming.faust_app import FaustApp
 from pipeline.streaming.session import Session
 from pipeline.streaming.stage import Stage
 from pipeline.streaming.webhook_stage import WebhookStage
-from pipeline.streaming.worker_config import DENIED, REFUSED, UNAVAILABLE, WorkerConfig
+from pipeline.streaming.worker_config import COMPILED, DENIED, REFUSED, UNAVAILABLE, WorkerConfig
 from pipeline.system.gc_pause import collect_rarely
 from pipeline.system.terminal import log_to_terminal, say, silence_libraries
 
@@ -70,6 +71,7 @@ def _sentiment_stages(config: WorkerConfig, app: FaustApp) -> tuple[dict[str, To
     settings, table = config.settings, app.table("contexts")
     webhook = [WebhookStage(settings)] if settings.alert_webhook else []
     model = warmup.sentiment(settings)
+    _shed_the_compiler(config)
     encoders, profile = _encoders(settings), profile_of(settings, config.job, model.name)
     topics = prepare(config, ClassifierStage.name, profile)
     classifier = ClassifierStage(settings, topics, model)
@@ -78,6 +80,12 @@ def _sentiment_stages(config: WorkerConfig, app: FaustApp) -> tuple[dict[str, To
     )
     metrics.RESULTS.counters = ResultCounters(classifier.scorer.keywords.names)
     return topics, [classifier, ContextStage(settings, topics, table, encoders), *webhook], profile
+
+
+def _shed_the_compiler(config: WorkerConfig) -> None:
+    """Exit to be started again, if the warm-up compiled: numba would keep nearly 300 MB for as long as we run."""
+    if KernelCache.has_grown and not config.has_compiled:
+        os._exit(COMPILED)
 
 
 def _encoders(settings: Settings) -> dict[str, registry.Encode]:
@@ -100,6 +108,7 @@ def _aspect_stages(config: WorkerConfig) -> tuple[dict[str, Topic], list[Stage],
     REGISTRY.unregister(metrics.RESULTS)
     stage = AspectStage(config.settings, extractor := AspectExtractor(config.settings))
     stage.canary()  # compiles its kernels
+    _shed_the_compiler(config)
     profile = profile_of(config.settings, config.job, extractor.model_name)
     topics = prepare(config, stage.name, profile)
     lower_priority(_ASPECT_NICENESS)

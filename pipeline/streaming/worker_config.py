@@ -12,6 +12,7 @@ from pipeline.kafka.overrides import overrides
 from pipeline.settings import Settings
 
 REFUSED, DENIED, UNAVAILABLE = 78, 77, 69  # as in sysexits.h
+COMPILED = 75  # it has filled the cache of kernels, and asks to be started again at once
 
 
 class WorkerConfig(msgspec.Struct):
@@ -20,6 +21,7 @@ class WorkerConfig(msgspec.Struct):
     restarts: int
     timeout: float  # seconds to wait for a broker
     quiet: bool
+    has_compiled: bool = False  # whether the last start ended with COMPILED
 
     @property
     def job(self) -> str:

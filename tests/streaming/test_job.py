@@ -1,6 +1,7 @@
 """The job from end to end, on real Kafka."""
 
 import json
+import shutil
 import socket
 import time
 
@@ -8,6 +9,7 @@ import msgspec
 import pytest
 
 from pipeline import Analyzer
+from pipeline.columnar.kernel_cache import _lasting_folder
 from pipeline.kafka.local.broker import free_port
 from tests.support import eventually, json_lines, made_up, moodvane, refusal, write_lines
 
@@ -96,6 +98,23 @@ def test_rows_expire_while_the_stream_is_idle(site):
         messages = site.read("contexts-changelog", 6)  # of the thread, the stream and the stream's history
         assert sorted(message.value() is None for message in messages) == [False] * 3 + [True] * 3
         assert run.metric("moodvane_table_rows") == 0
+
+
+def test_a_worker_that_compiled_is_replaced_once_so_that_the_compilers_memory_is_freed(site, tmp_path):
+    def starts(env):
+        (log := tmp_path / "starts").write_text("")
+        with site.running(env={"PYTHONPATH": str(tmp_path), **env}) as run:
+            assert run.metric("moodvane_restarts_total") == 0 and "WARNING" not in run.log
+        return log.read_text().count("pipeline.streaming.worker")
+
+    (tmp_path / "sitecustomize.py").write_text(
+        f"import sys; print(sys.orig_argv, file=open({str(tmp_path / 'starts')!r}, 'a'), flush=True)"
+    )
+    starts({})  # fills the usual cache
+    kernels = shutil.copytree(_lasting_folder() / "unchecked", tmp_path / "kernels/unchecked")
+    for file in list(kernels.rglob("table._reindex*")):
+        file.unlink()
+    assert [starts({"NUMBA_CACHE_DIR": str(kernels.parent)}) for _ in range(2)] == [2, 1]
 
 
 @pytest.mark.parametrize("command", [["run", "--metrics-port", free_port()], ["tail"], ["publish", "-"]])
