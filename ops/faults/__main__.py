@@ -1,5 +1,6 @@
-"""`python -m ops.faults [SEED] [--share S]`: 500 faults, or that share of each kind, on sites that run side by side."""
+"""`python -m ops.faults [SEED] [--share S]`: 500 faults, or that share of each kind, on five sites."""
 
+import itertools
 import math
 import random
 import shutil
@@ -13,38 +14,39 @@ from pathlib import Path
 
 import click
 
-from ops.faults.run import run_beside_others
+from ops.faults.run import run
 
 WORKERS = Counter(
     kill=28, kill_in_commit=42, kill_the_only_one=8, terminate=25, freeze=12, freeze_while_opening=4, scale=5
 )
 KAFKA = Counter(refuse_writes=7, broker_briefly=4, broker_for_a_minute=1)
 NETWORK = Counter(cut_connections=40, slow_connections=14, late_requests=10)
-# Each site's faults, and whether it runs `general`, alerts and aspects.
-SITES = [
-    (WORKERS + KAFKA + NETWORK, False),
-    (WORKERS + KAFKA + NETWORK, False),
-    (Counter(kill=12, kill_in_commit=18, terminate=8, freeze=6, cut_connections=6), True),
-    (Counter(leader=20, kill_in_commit=5, cut_connections=10), False),
-    (Counter(cut_off_from_controller=15), False),
+# Each site's faults, and whether it runs `general`, alerts and aspects. The sites of a round run side by side; one with
+# `general` or three brokers needs two cores to itself.
+ROUNDS = [
+    [(WORKERS + KAFKA + NETWORK, False)] * 2,
+    [(Counter(kill=12, kill_in_commit=18, terminate=8, freeze=6, cut_connections=6), True)],
+    [(Counter(leader=20, kill_in_commit=5, cut_connections=10), False)],
+    [(Counter(cut_off_from_controller=15), False)],
 ]
 
 
 @click.command(help=__doc__)
 @click.argument("seed", default=1)
 @click.option("--share", default=1.0)
-@click.option("--sites", default=2, help="How many run at a time.")
-def main(seed: int, share: float, sites: int) -> None:
-    folder, runs = Path(tempfile.mkdtemp(prefix="moodvane-faults-")), []
-    print(f"Logs are in {folder}, which is removed if all goes well.")
-    with ProcessPoolExecutor(sites, get_context("spawn"), max_tasks_per_child=1) as pool:
-        for number, (counts, everything) in enumerate(SITES, len(SITES) * seed):
-            faults = [fault for fault, count in counts.items() for _ in range(math.ceil(count * share))]
-            random.Random(number).shuffle(faults)
-            runs.append(pool.submit(run_beside_others, folder / str(number), faults, number, everything))
-    reports = [each.result() for each in runs]
+def main(seed: int, share: float) -> None:
+    folder, reports, numbers = Path(tempfile.mkdtemp(prefix="moodvane-faults-")), [], itertools.count(5 * seed)
+    print(f"Logs are in {folder}, which is removed if all goes well.", flush=True)
+    for sites in ROUNDS:
+        with ProcessPoolExecutor(len(sites), get_context("spawn")) as pool:
+            runs = []
+            for (counts, everything), number in zip(sites, numbers, strict=False):
+                faults = [fault for fault, count in counts.items() for _ in range(math.ceil(count * share))]
+                random.Random(number).shuffle(faults)
+                runs.append(pool.submit(run, folder / str(number), faults, number, everything))
+            reports += [each.result() for each in runs]
     print("| Fault | Times | Pause, median | Pause, longest |\n|---|---|---|---|")
-    for fault in sum((counts for counts, _ in SITES), Counter()):
+    for fault in sorted({fault for report in reports for fault in report.pauses}):
         pauses = [pause for report in reports for pause in report.pauses.get(fault, ())]
         print(f"| {fault} | {len(pauses)} | {statistics.median(pauses):.1f} s | {max(pauses):.1f} s |")
     lost, doubled, wrong = map(sum, zip(*(report.findings for report in reports), strict=True))

@@ -1,7 +1,6 @@
 """The faults, and a seeded run of them."""
 
 import contextlib
-import os
 import random
 import signal
 import time
@@ -222,7 +221,7 @@ def run(folder: Path, faults: Sequence[str], seed: int, everything: bool = False
         print(f"seed {seed}: {traffic.sent:,} comments, {traffic.findings()}", flush=True)
         return Report(traffic.sent, traffic.findings(), dict(pauses))
     except Exception as error:
-        print(f"seed {seed} failed: {error!r}", flush=True)  # now, since the other sites may run for long
+        print(f"seed {seed} failed: {error!r}", flush=True)  # now, since another site may run for long
         raise
     finally:
         for machine in machines:
@@ -231,9 +230,3 @@ def run(folder: Path, faults: Sequence[str], seed: int, everything: bool = False
             ):
                 process.kill()
         cluster.kill()
-
-
-def run_beside_others(folder: Path, faults: Sequence[str], seed: int, everything: bool) -> Report:
-    """`run`, in a process of its own. Aspect workers have a low priority, so other sites take it too, or they would starve them."""
-    os.nice(0 if everything else 10)
-    return run(folder, faults, seed, everything)
