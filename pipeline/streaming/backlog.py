@@ -17,9 +17,9 @@ class BacklogWatch:
     def advice(self, now: float, lag: int, done: int) -> str | None:
         """Call every few seconds with the lag and the count of records handled so far. Returns a warning to log, or None.
 
-        A worker that handles nothing is stalled rather than slow, and gets no advice.
+        A worker that has handled nothing since the last call is stalled rather than slow, so measuring starts again.
         """
-        if not lag:
+        if not lag or (self._samples and done == self._samples[-1][2]):
             self._samples.clear()
             return None
         self._samples.append((now, lag, done))
@@ -29,7 +29,7 @@ class BacklogWatch:
         self._samples.popleft()
         rate, gain = (done - old_done) / (now - then), (old_lag - lag) / (now - then)
         # A lag of under five seconds' work is normal for a worker that keeps up.
-        if now < self._quiet_until or not rate or lag < 5 * rate or lag < gain * _TOO_LONG_SECONDS:
+        if now < self._quiet_until or lag < 5 * rate or lag < gain * _TOO_LONG_SECONDS:
             return None
         self._quiet_until = now + REPEAT_SECONDS
         outlook = f"will take about {lag / gain / 60:,.0f} minutes" if gain > 0 else "more keep coming than that"

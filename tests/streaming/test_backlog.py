@@ -16,6 +16,11 @@ def test_a_worker_that_loses_ground_says_what_to_do_every_ten_minutes():
     assert "--workers" in first and first.endswith("--model fast")
 
 
+def test_an_outage_is_not_taken_for_a_slow_worker():
+    watch = BacklogWatch("fast", slow=False)
+    assert not any(watch.advice(now, 10 + 500 * now, 500 * min(now, 5)) for now in range(0, 120, 5))
+
+
 def test_a_long_backlog_is_told_with_the_time_left():
     (line,) = advice_over(60, lambda now: 10**9 - 200_000 * now, rate=200_000, slow=False)
     assert "about 83 minutes" in line and "--model" not in line
