@@ -18,6 +18,7 @@ pytest.register_assert_rewrite("tests.support")
 KEPT_VARIABLES = {"MOODVANE_MAVEN_URL", "MOODVANE_CORPORA"}
 SLOW_FILES = {
     "test_state",
+    "test_broker_crashes",
     "test_access",
     "test_real_clusters",
     "test_manual",

@@ -1,6 +1,8 @@
-"""What a pipeline's consumer groups show: their members, and how far they have read."""
+"""A pipeline's consumer groups: their members, and how far they have read."""
 
 from typing import NamedTuple
+
+from kafka.admin import MemberToRemove
 
 from pipeline.kafka.admin import admin_client
 from pipeline.kafka.records import TopicPartition
@@ -31,6 +33,16 @@ def describe_group(settings: Settings, job: str) -> Group:
             worker = held.setdefault((member["client_id"], member["client_host"].lstrip("/")), {})
             worker |= {topic["topic"]: len(topic["partitions"]) for topic in assigned}
     return Group(offsets, [Member(*worker, partitions) for worker, partitions in held.items()])
+
+
+def remove_members(settings: Settings, job: str, client_id: str) -> int:
+    """Remove a client's members from a group, and return how many there were. Raises TryAgain."""
+    group = settings.groups()[job]
+    with admin_client(settings, seconds=5) as admin:
+        members = admin.describe_groups([group])[group]["members"]
+        own = [MemberToRemove(member["member_id"]) for member in members if member["client_id"] == client_id]
+        admin.remove_group_members(group, own)
+    return len(own)
 
 
 def foreign_input(settings: Settings, group: Group) -> str | None:

@@ -6,6 +6,7 @@ the cheap ones. A worker therefore joins as several members, each for other topi
 
 import contextlib
 import logging
+import math
 import time
 from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple, TypeVar
@@ -24,7 +25,8 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 SESSION_SECONDS = 6  # the least that brokers allow by default
-_REJOIN_SECONDS = 20  # then the consumer is replaced: after a broker's restart, one may never join again
+_JOIN_SECONDS = 20  # then the worker reconnects: a restarted broker may never answer a request to join
+_CHECK_SECONDS = 2
 _OLD_WORKERS = (
     "waits to join group %s: workers of an earlier release are in it, and the two cannot share it. "
     "Stop those, and this one takes over where they left off"
@@ -75,8 +77,11 @@ class GroupMembership:
         parts = [({tp: at for tp, at in offsets.items() if tp.topic in m.topics}, m) for m in self._members]
         return [(own, member.metadata()) for own, member in parts if own]
 
-    def committed(self, tps: Collection[TopicPartition]) -> dict[TopicPartition, str | None]:
-        """The metadata of each offset, once the last owner's transaction has ended. May be called from another thread."""
+    def committed(self, tps: Collection[TopicPartition]) -> dict[TopicPartition, str | None] | None:
+        """The metadata of each offset, once the last owner's transaction has ended; or None if that takes over 10 s.
+
+        May be called from another thread.
+        """
         return self._members[0].committed(tps)
 
     def leave(self) -> None:
@@ -90,7 +95,8 @@ class GroupMembership:
 
 class _Member:
     def __init__(self, settings: Settings, group: str, worker: str, client_id: str, topics: list[str]) -> None:
-        self._group, self._said, self._lost_at = group, "", 0.0
+        self._group, self._said, self._next_check = group, "", 0.0
+        self._join_by = time.monotonic() + _JOIN_SECONDS  # infinite while it is in the group
         self.topics = topics
         self.id = ""  # the member id at the last assignment; empty outside the group
         options = {
@@ -108,7 +114,7 @@ class _Member:
     def join(self, listener: RebalanceListener) -> None:
         def assigned(consumer: Consumer, partitions: list[Any]) -> None:
             consumer.incremental_assign([])  # the group has recorded the assignment; this consumer fetches nothing
-            self.id, self._said, self._lost_at = consumer.memberid() or "", "", 0.0
+            self.id, self._said, self._join_by = consumer.memberid() or "", "", math.inf
             listener.assigned(_topic_partitions(partitions))
 
         def revoked(consumer: Consumer, partitions: list[Any]) -> None:
@@ -116,7 +122,7 @@ class _Member:
             consumer.incremental_unassign([])
 
         def lost(consumer: Consumer, partitions: list[Any]) -> None:
-            self.id, self._lost_at = "", time.monotonic()
+            self.id, self._join_by = "", time.monotonic() + _JOIN_SECONDS
             listener.lost(_topic_partitions(partitions))
             consumer.incremental_unassign([])
 
@@ -125,8 +131,7 @@ class _Member:
     def poll(self) -> None:
         with translated(f"group {self._group}"):
             event = self._consumer.poll(0)
-        if self._lost_at and time.monotonic() > self._lost_at + _REJOIN_SECONDS:
-            raise TryAgain(f"not back in group {self._group} after {_REJOIN_SECONDS} s")
+        self._check_membership(time.monotonic())
         if event is None or (error := event.error()) is None:
             return
         if error.code() == KafkaError.FENCED_INSTANCE_ID or "group.instance.id" in error.str():
@@ -134,10 +139,19 @@ class _Member:
         if error.fatal() or error.code() == KafkaError._FATAL:
             raise failure(error, f"group {self._group}")
         old = error.code() == KafkaError.INCONSISTENT_GROUP_PROTOCOL
+        self._join_by = math.inf if old else self._join_by
         message = _OLD_WORKERS % self._group if old else str(failure(error, f"group {self._group}"))
         if message != self._said:
             self._said = message
             log.warning("%s", message)
+
+    def _check_membership(self, now: float) -> None:
+        if now > self._join_by:
+            raise TryAgain(f"still outside group {self._group} after {_JOIN_SECONDS} s")
+        if self.id and now > self._next_check:  # a member without partitions drops out with no callback
+            self._next_check = now + _CHECK_SECONDS
+            if self._consumer.memberid() != self.id:
+                self._join_by = min(self._join_by, now + _JOIN_SECONDS)
 
     def metadata(self) -> Any:
         """The group metadata for `send_offsets_to_transaction`. Raises Fenced if this member has left the group.
@@ -149,10 +163,15 @@ class _Member:
             raise Fenced(f"dropped out of group {self._group}")
         return metadata
 
-    def committed(self, tps: Collection[TopicPartition]) -> dict[TopicPartition, str | None]:
+    def committed(self, tps: Collection[TopicPartition]) -> dict[TopicPartition, str | None] | None:
         wanted = [confluent_kafka.TopicPartition(*tp) for tp in tps]
         with translated(f"the offsets of group {self._group}"):
-            found = self._consumer.committed(wanted, timeout=10)
+            try:
+                found = self._consumer.committed(wanted, timeout=10)
+            except KafkaException as error:
+                if error.args[0].code() == KafkaError._TIMED_OUT:
+                    return None
+                raise
             if errors := [each.error for each in found if each.error]:
                 raise KafkaException(errors[0])
         return {tp: each.metadata for tp, each in zip(_topic_partitions(found), found, strict=True)}

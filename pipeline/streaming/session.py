@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 from pipeline.errors import Fenced, MoodvaneError, TryAgain
 from pipeline.kafka import secrets
+from pipeline.kafka.groups import remove_members
 from pipeline.kafka.offsets import OffsetLookup
 from pipeline.kafka.profiles import Profile, client_id
 from pipeline.kafka.reader import RangeReader
@@ -59,7 +60,17 @@ class Session:
                 self._run_with_new_clients(stop)
             except (TryAgain, Fenced) as error:
                 log.warning("reconnecting: %s", error)
-                stop.wait(_RECONNECT_SECONDS)
+                if not stop.wait(_RECONNECT_SECONDS):
+                    self._remove_former_members()
+
+    def _remove_former_members(self) -> None:
+        """Kafka should have dropped them, but does not if it loaded the group twice at once, as a restarted broker may.
+
+        They would then hold up the next rebalance until it times out, after two minutes.
+        """
+        with contextlib.suppress(TryAgain):  # if they do hold it up, this worker soon reconnects again
+            if count := remove_members(self._settings, self._config.job, self._client_id):
+                log.info("removed %d former members of this worker from its group", count)
 
     def _run_with_new_clients(self, stop: threading.Event) -> None:
         settings, job = self._settings, self._config.job

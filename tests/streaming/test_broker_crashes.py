@@ -2,11 +2,13 @@
 
 import shutil
 import signal
+import subprocess
 import sys
 import time
 
 import psutil
 import pytest
+from confluent_kafka import Consumer, TopicPartition
 
 from ops.faults import tripwire
 from pipeline.kafka.local.broker import LocalKafka
@@ -31,6 +33,35 @@ def test_a_commit_that_the_broker_answered_as_it_died_becomes_visible_without_ne
         eventually(lambda: not kafka.running)
         kafka.start()
         assert [result["id"] for result in site.results(2)] == ["first", "second"]
+
+
+def test_a_member_that_kafka_never_expires_and_offsets_that_it_never_releases_stop_nothing(site, kafka):
+    """Both are what a broker is left with if it loads a group twice at once."""
+    comments, group = made_up(60), {**site.client, "group.id": site.prefix}
+
+    def members():
+        return site.admin.describe_consumer_groups([site.prefix])[site.prefix].result().members
+
+    with site.running("--partitions", 1) as run:
+        site.send(comments[:30])
+        site.results(30)
+        lasting = {"client.id": members()[0].client_id, "session.timeout.ms": 300_000}
+        options = group | lasting | {"partition.assignment.strategy": "cooperative-sticky"}
+        program = f"c = confluent_kafka.Consumer({options}); c.subscribe([{site.topic('alerts')!r}]); c.poll(60)"
+        former = subprocess.Popen([sys.executable, "-c", f"import confluent_kafka; {program}"])
+        eventually(lambda: len([member for member in members() if member.assignment.topic_partitions]) == 4)
+        former.kill()
+        psutil.Process(run.process.pid).children()[0].kill()
+        holder = site.producer(**{"transactional.id": site.prefix, "transaction.timeout.ms": 300_000})
+        holder.init_transactions()
+        holder.begin_transaction()
+        offsets = [TopicPartition(site.topic("comments"), 0, 0)]
+        holder.send_offsets_to_transaction(offsets, Consumer(group).consumer_group_metadata())
+        site.send(comments[30:])
+        eventually(lambda: "former members" in run.log)
+        assert [result["id"] for result in site.results(60)] == [comment["id"] for comment in comments]
+        assert "going on from `checkpoints`" in run.log
+        holder.abort_transaction()
 
 
 def test_a_truncated_input_is_read_on_from_where_the_logs_part_and_the_loss_is_reported(site, kafka, tmp_path):

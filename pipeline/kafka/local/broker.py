@@ -31,6 +31,9 @@ _SETTINGS = {
     "auto.create.topics.enable": False,
     "group.initial.rebalance.delay.ms": 0,
     "log.cleaner.dedupe.buffer.size": 32 << 20,
+    # Kafka 4.4 loads the groups twice as it restarts, and damages them if the loads overlap. The first is given up
+    # between two buffers, so a small one ends it in time.
+    "offsets.load.buffer.size": 64 << 10,
     "offsets.topic.num.partitions": 1,
     "offsets.topic.replication.factor": 1,
     "share.coordinator.state.topic.min.isr": 1,
