@@ -24,10 +24,10 @@ NETWORK = Counter(cut_connections=40, slow_connections=14, late_requests=10)
 # Each site's faults, and whether it runs `general`, alerts and aspects. The sites of a round run side by side; one with
 # `general` or three brokers needs two cores to itself.
 ROUNDS = [
-    [(WORKERS + KAFKA + NETWORK, False)] * 2,
-    [(Counter(kill=12, kill_in_commit=18, terminate=8, freeze=6, cut_connections=6), True)],
-    [(Counter(leader=20, kill_in_commit=5, cut_connections=10), False)],
     [(Counter(cut_off_from_controller=15), False)],
+    [(Counter(leader=20, kill_in_commit=5, cut_connections=10), False)],
+    [(Counter(kill=12, kill_in_commit=18, terminate=8, freeze=6, cut_connections=6), True)],
+    [(WORKERS + KAFKA + NETWORK, False)] * 2,
 ]
 
 
