@@ -170,6 +170,24 @@ class Site:
             for message in self.read("dead-letters", count)
         ]
 
+    def members(self):
+        return self.admin.describe_consumer_groups([self.prefix])[self.prefix].result().members
+
+    def add_silent_member(self, client_id):
+        """A member of the workers' group that neither answers nor expires, and so holds up the next rebalance."""
+        options = {"group.id": self.prefix, "client.id": client_id, "session.timeout.ms": 300_000}
+        options |= {**self.client, "partition.assignment.strategy": "cooperative-sticky"}
+        program = f"c = confluent_kafka.Consumer({options}); c.subscribe([{self.topic('alerts')!r}]); c.poll(60)"
+        with subprocess.Popen([sys.executable, "-c", f"import confluent_kafka; {program}"]) as member:
+            try:
+                eventually(
+                    lambda: any(
+                        tp.topic == self.topic("alerts") for m in self.members() for tp in m.assignment.topic_partitions
+                    )
+                )
+            finally:
+                member.kill()
+
     def refused(self, *flags, env=None):
         return refusal(moodvane("run", *self.flags, "--metrics-port", free_port(), *flags, env=env))
 

@@ -9,6 +9,7 @@ import logging
 import math
 import time
 from collections.abc import Collection, Mapping
+from concurrent.futures import ThreadPoolExecutor, wait
 from typing import Any, NamedTuple, TypeVar
 
 import confluent_kafka
@@ -26,7 +27,7 @@ T = TypeVar("T")
 
 SESSION_SECONDS = 6  # the least that brokers allow by default
 _JOIN_SECONDS = 20  # then the worker reconnects: a restarted broker may never answer a request to join
-_CHECK_SECONDS = 2
+_CHECK_SECONDS, _LEAVE_SECONDS = 2, 0.5
 _OLD_WORKERS = (
     "waits to join group %s: workers of an earlier release are in it, and the two cannot share it. "
     "Stop those, and this one takes over where they left off"
@@ -39,6 +40,9 @@ class RebalanceListener(NamedTuple):
     assigned: Any
     revoked: Any  # they are still ours, so work on them may be committed
     lost: Any  # they may have another owner already
+
+
+_DEAF = RebalanceListener(*[lambda partitions: None] * 3)
 
 
 class GroupMembership:
@@ -85,19 +89,21 @@ class GroupMembership:
         return self._members[0].committed(tps)
 
     def leave(self) -> None:
-        """Leave the group. The listener's `revoked` is called first."""
+        """Leave the group, without calling the listener again. A member that is in a rebalance may fail to."""
         # One that is still subscribed would join the rebalance that another's leaving starts, and then fail to leave.
         for member in self._members:
             member.unsubscribe()
-        for member in self._members:
-            member.leave()
+        # During a rebalance, one member's closing waits for the others to answer it, which they do only as they close.
+        pool = ThreadPoolExecutor(thread_name_prefix="leaving")
+        wait([pool.submit(member.leave) for member in self._members], _LEAVE_SECONDS)
+        pool.shutdown(wait=False)
 
 
 class _Member:
     def __init__(self, settings: Settings, group: str, worker: str, client_id: str, topics: list[str]) -> None:
         self._group, self._said, self._next_check = group, "", 0.0
         self._join_by = time.monotonic() + _JOIN_SECONDS  # infinite while it is in the group
-        self.topics = topics
+        self.topics, self._listener = topics, _DEAF
         self.id = ""  # the member id at the last assignment; empty outside the group
         options = {
             "group.id": group,
@@ -112,18 +118,20 @@ class _Member:
         self._consumer = clients.consumer(settings, options)
 
     def join(self, listener: RebalanceListener) -> None:
+        self._listener = listener
+
         def assigned(consumer: Consumer, partitions: list[Any]) -> None:
             consumer.incremental_assign([])  # the group has recorded the assignment; this consumer fetches nothing
             self.id, self._said, self._join_by = consumer.memberid() or "", "", math.inf
-            listener.assigned(_topic_partitions(partitions))
+            self._listener.assigned(_topic_partitions(partitions))
 
         def revoked(consumer: Consumer, partitions: list[Any]) -> None:
-            listener.revoked(_topic_partitions(partitions))
+            self._listener.revoked(_topic_partitions(partitions))
             consumer.incremental_unassign([])
 
         def lost(consumer: Consumer, partitions: list[Any]) -> None:
             self.id, self._join_by = "", time.monotonic() + _JOIN_SECONDS
-            listener.lost(_topic_partitions(partitions))
+            self._listener.lost(_topic_partitions(partitions))
             consumer.incremental_unassign([])
 
         self._consumer.subscribe(self.topics, on_assign=assigned, on_revoke=revoked, on_lost=lost)
@@ -177,6 +185,7 @@ class _Member:
         return {tp: each.metadata for tp, each in zip(_topic_partitions(found), found, strict=True)}
 
     def unsubscribe(self) -> None:
+        self._listener = _DEAF
         with contextlib.suppress(KafkaException):  # one that has failed for good can only be closed
             self._consumer.unsubscribe()
 

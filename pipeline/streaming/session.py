@@ -10,6 +10,7 @@ from pipeline.errors import Fenced, MoodvaneError, TryAgain
 from pipeline.kafka import secrets
 from pipeline.kafka.groups import remove_members
 from pipeline.kafka.offsets import OffsetLookup
+from pipeline.kafka.overrides import overrides
 from pipeline.kafka.profiles import Profile, client_id
 from pipeline.kafka.reader import RangeReader
 from pipeline.kafka.records import TopicPartition
@@ -60,17 +61,18 @@ class Session:
                 self._run_with_new_clients(stop)
             except (TryAgain, Fenced) as error:
                 log.warning("reconnecting: %s", error)
-                if not stop.wait(_RECONNECT_SECONDS):
-                    self._remove_former_members()
+                stop.wait(_RECONNECT_SECONDS)
+            self._remove_former_members()
 
     def _remove_former_members(self) -> None:
-        """Kafka should have dropped them, but does not if it loaded the group twice at once, as a restarted broker may.
+        """Remove those that could not leave, or that a restarted broker never expires: they hold up the next rebalance.
 
-        They would then hold up the next rebalance until it times out, after two minutes.
+        Static members stay, for their successors to replace.
         """
-        with contextlib.suppress(TryAgain):  # if they do hold it up, this worker soon reconnects again
-            if count := remove_members(self._settings, self._config.job, self._client_id):
-                log.info("removed %d former members of this worker from its group", count)
+        if "group.instance.id" not in overrides(self._settings.kafka):
+            with contextlib.suppress(TryAgain):  # if they do hold it up, this worker soon reconnects again
+                if count := remove_members(self._settings, self._config.job, self._client_id):
+                    log.info("removed %d former members of this worker from its group", count)
 
     def _run_with_new_clients(self, stop: threading.Event) -> None:
         settings, job = self._settings, self._config.job

@@ -2,7 +2,6 @@
 
 import shutil
 import signal
-import subprocess
 import sys
 import time
 
@@ -35,28 +34,20 @@ def test_a_commit_that_the_broker_answered_as_it_died_becomes_visible_without_ne
         assert [result["id"] for result in site.results(2)] == ["first", "second"]
 
 
-def test_a_member_that_kafka_never_expires_and_offsets_that_it_never_releases_stop_nothing(site, kafka):
+def test_a_member_that_kafka_never_expires_and_offsets_that_it_never_releases_stop_nothing(site):
     """Both are what a broker is left with if it loads a group twice at once."""
-    comments, group = made_up(60), {**site.client, "group.id": site.prefix}
-
-    def members():
-        return site.admin.describe_consumer_groups([site.prefix])[site.prefix].result().members
-
+    comments = made_up(60)
     with site.running("--partitions", 1) as run:
         site.send(comments[:30])
         site.results(30)
-        lasting = {"client.id": members()[0].client_id, "session.timeout.ms": 300_000}
-        options = group | lasting | {"partition.assignment.strategy": "cooperative-sticky"}
-        program = f"c = confluent_kafka.Consumer({options}); c.subscribe([{site.topic('alerts')!r}]); c.poll(60)"
-        former = subprocess.Popen([sys.executable, "-c", f"import confluent_kafka; {program}"])
-        eventually(lambda: len([member for member in members() if member.assignment.topic_partitions]) == 4)
-        former.kill()
+        site.add_silent_member(site.members()[0].client_id)
         psutil.Process(run.process.pid).children()[0].kill()
         holder = site.producer(**{"transactional.id": site.prefix, "transaction.timeout.ms": 300_000})
         holder.init_transactions()
         holder.begin_transaction()
+        outsider = Consumer({**site.client, "group.id": site.prefix})
         offsets = [TopicPartition(site.topic("comments"), 0, 0)]
-        holder.send_offsets_to_transaction(offsets, Consumer(group).consumer_group_metadata())
+        holder.send_offsets_to_transaction(offsets, outsider.consumer_group_metadata())
         site.send(comments[30:])
         eventually(lambda: "former members" in run.log)
         assert [result["id"] for result in site.results(60)] == [comment["id"] for comment in comments]

@@ -2,9 +2,11 @@
 
 import contextlib
 import json
+import time
 from collections import Counter
 
 import pytest
+from confluent_kafka import Consumer
 from kafka import KafkaAdminClient, errors
 from kafka.partitioner.default import murmur2
 from kafka.protocol.admin import AlterClientQuotasRequest
@@ -118,6 +120,18 @@ def test_a_refusal_to_purge_is_one_warning(site, monkeypatch, caplog):
     for _ in range(2):
         maintenance.purge({maintenance.topics["scored"].topic_partitions()[0]: 0})
     assert [record.levelname for record in caplog.records if "grows" in record.message] == ["WARNING"]
+
+
+def test_a_worker_that_is_stopped_during_a_rebalance_leaves_no_member_behind(site):
+    with site.running("--partitions", 1):
+        site.add_silent_member("silent")
+        newcomer = Consumer(
+            {**site.client, "group.id": site.prefix, "partition.assignment.strategy": "cooperative-sticky"}
+        )
+        newcomer.subscribe([site.topic("alerts")])
+        eventually(lambda: len(site.members()) == 5)
+        time.sleep(2)  # for the worker's members to hear of the rebalance, and ask to join
+    assert sorted(member.client_id for member in site.members()) == ["rdkafka", "silent"]
 
 
 def test_static_membership_and_other_settings_of_librdkafka(site):
